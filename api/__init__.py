@@ -1,0 +1,11 @@
+"""gradtape: a gradient tape that is written like eager code and runs like compiled code."""
+
+from gradtape import gradients as gradients
+from gradtape import nn as nn
+from gradtape import optim as optim
+from gradtape.ops.surface import *
+from gradtape.tape import *
+from gradtape.tape.engine.flush import execution as execution
+from gradtape.tape.engine.flush import sync as sync
+from gradtape.tape.engine.stats import stats as stats
+from gradtape.transforms import *

@@ -1,0 +1,3 @@
+"""Neural-network ops."""
+
+from gradtape.ops.nn.surface import *

@@ -1,0 +1,144 @@
+"""Reverse mode as function transforms: a tape, opened and closed for you."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import jax
+
+from gradtape import ops
+from gradtape.ops.conversion import operand
+from gradtape.tape import GradientTape, Tensor, Variable
+
+
+class Taped:
+    """One call of a function under a tape of its own, to be differentiated by its arguments."""
+
+    def __init__(
+        self,
+        name: str,
+        f: Callable[..., Any],
+        primals: Sequence[Any],
+        has_aux: bool = False,
+        persistent: bool = False,
+    ) -> None:
+        """Call `f(*primals)`. Errors start with `name`."""
+        self._name = name
+        self._tape = GradientTape(persistent, watch_accessed_variables=False)
+        given, self._structure = jax.tree.flatten(tuple(primals))
+        self._variables = {i: x for i, x in enumerate(given) if isinstance(x, Variable)}
+        with self._tape as tape:
+            # A fresh identity each, so that `f(x, x)` has two gradients and nesting is sound.
+            self._arguments = [ops.identity(x) for x in given]
+            for index, x in enumerate(self._arguments):
+                if not x._spec.inexact:
+                    raise TypeError(
+                        f"{name}: argument {self._path(index)} is {x.dtype}, and only floats and "
+                        "complex numbers have gradients; write 3.0 for 3, or use .astype(float)"
+                    )
+            tape.watch([self._arguments, self._variables])
+            result = f(*self._structure.unflatten(self._arguments))
+            if has_aux and not (isinstance(result, tuple | list) and len(result) == 2):
+                raise TypeError(f"{name}: with has_aux=True the function must return (value, aux)")
+            value, self.aux = result if has_aux else (result, None)
+            self.value = jax.tree.map(ops.asarray, value)
+            results = jax.tree.leaves(self.value)
+            recording = tape._recording
+            if recording.escaped and not any(recording.tracks(y) for y in results):
+                raise ValueError(
+                    f"{name}: the function took a tracked value out with .numpy() or .item(), and "
+                    "its result is connected to no argument, so a gradient of zero would be wrong. "
+                    "Compute with the tensors themselves, or use gt.stop_gradient on purpose"
+                )
+
+    def _path(self, index: int) -> str:
+        nest = self._structure.unflatten(range(self._structure.num_leaves))
+        return jax.tree_util.keystr(jax.tree.leaves_with_path(nest)[index][0])
+
+    def pull_back(self, cotangents: list[Any] | None = None) -> tuple[Any, ...]:
+        """Return the gradient of each argument, given one for each leaf of the value."""
+        gradients, through_closures = self._tape.gradient(
+            jax.tree.leaves(self.value), (self._arguments, self._variables), cotangents, "none"
+        )
+        for index, gradient in enumerate(gradients):
+            if gradient is None and through_closures.get(index) is not None:
+                raise ValueError(
+                    f"{self._name}: the function ignores argument {self._path(index)} and uses "
+                    f"its variable {self._variables[index].name!r} through a closure, so a "
+                    "gradient of zero would be wrong. Use the argument, or a gt.GradientTape"
+                )
+            if gradient is None:
+                gradients[index] = ops.zeros_like(self._arguments[index])
+        nest: tuple[Any, ...] = self._structure.unflatten(gradients)
+        return nest
+
+
+def partial_in(
+    name: str, f: Callable[..., Any], argnums: int | Sequence[int], args: Any, kwargs: Any
+) -> tuple[Callable[..., Any], list[Any]]:
+    """Return `f` as a function of only the arguments at `argnums`, and those arguments."""
+    numbers = [argnums] if isinstance(argnums, int) else list(argnums)
+    positions = [number % len(args) for number in numbers if -len(args) <= number < len(args)]
+    if len(set(positions)) != len(numbers):
+        raise ValueError(
+            f"{name}: argnums is {argnums}, and the call has {len(args)} positional argument(s); "
+            "give the position of each one to differentiate, once"
+        )
+
+    def partial(*chosen: Any) -> Any:
+        replaced = dict(zip(positions, chosen))
+        return f(*[replaced.get(position, x) for position, x in enumerate(args)], **kwargs)
+
+    return partial, [args[position] for position in positions]
+
+
+def _value_and_grad(
+    name: str, f: Callable[..., Any], argnums: int | Sequence[int], has_aux: bool
+) -> Callable[..., tuple[Any, Any]]:
+    @functools.wraps(f, updated=())
+    def wrapper(*args: Any, **kwargs: Any) -> tuple[Any, Any]:
+        call = Taped(name, *partial_in(name, f, argnums, args, kwargs), has_aux)
+        y = call.value
+        if not isinstance(y, Tensor) or y.shape or y._spec.kind == "c":
+            raise TypeError(
+                f"{name}: the function returned {jax.tree.map(lambda x: operand(x)._spec, y)}, not "
+                "one real number; reduce it with gt.sum, or pass has_aux=True for extra results"
+            )
+        gradients = call.pull_back()
+        return (
+            (y, call.aux) if has_aux else y,
+            gradients[0] if isinstance(argnums, int) else gradients,
+        )
+
+    return wrapper
+
+
+def value_and_grad(
+    f: Callable[..., Any], argnums: int | Sequence[int] = 0, has_aux: bool = False
+) -> Callable[..., tuple[Any, Any]]:
+    """Like `grad`, but the function returns `(value, gradient)`, or `((value, aux), gradient)`."""
+    return _value_and_grad("value_and_grad", f, argnums, has_aux)
+
+
+def grad(
+    f: Callable[..., Any], argnums: int | Sequence[int] = 0, has_aux: bool = False
+) -> Callable[..., Any]:
+    """Return the function that gives the gradient of `f`, which returns one real number.
+
+    >>> gt.grad(gt.grad(lambda x: x**3))(2.0).item()
+    12.0
+
+    The gradient is that of the positional argument at `argnums`, nested as it is; a sequence of
+    positions gives a tuple. With `has_aux`, `f` returns `(value, aux)`, and the new function
+    returns `(gradient, aux)`. An argument that `f` does not use has a gradient of zeros.
+    """
+    both = _value_and_grad("grad", f, argnums, has_aux)
+
+    @functools.wraps(f, updated=())
+    def wrapper(*args: Any, **kwargs: Any) -> Any:
+        value, gradient = both(*args, **kwargs)
+        return (gradient, value[1]) if has_aux else gradient
+
+    return wrapper

@@ -1,0 +1,3 @@
+"""Gradients of the ops of neural networks."""
+
+from gradtape.gradients.nn import activations, dense, probabilities

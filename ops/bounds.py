@@ -1,0 +1,62 @@
+"""Checking that indices and labels are in range, since XLA would silently clamp them."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from gradtape.ops.conversion import operand
+from gradtape.ops.define import define
+from gradtape.tape import TensorLike
+from gradtape.tape.engine import Array, spec_of
+from gradtape.tape.engine.trace import Trace
+from gradtape.tape.record import record_many
+from gradtape.tape.tensor import Operand
+
+
+def _verify(extremes: Any, *, what: str, low: int, high: int) -> None:
+    for value in map(int, extremes):
+        if not low <= value < high:
+            remedy = f"use values from {low} to {high - 1}" if high else "the axis is empty"
+            raise IndexError(f"{what} {value} is out of range for length {high}; {remedy}")
+
+
+def _with_extremes(xp: Any, indices: Array, **attrs: Any) -> tuple[Array, Array]:
+    return indices, xp.stack([indices.min(), indices.max()])
+
+
+CHECK_RANGE = define(
+    "CheckRange",
+    _with_extremes,
+    lambda indices, **attrs: (indices, spec_of((2,), indices.dtype)),
+    verify=_verify,
+)
+
+_FEW = 64  # up to this many, Python's `min` and `max` are quicker than NumPy's
+
+
+def in_range(what: str, indices: TensorLike, low: int, high: int) -> Operand | int:
+    """Return `indices`, once all are known to be from `low` to `high - 1`.
+
+    Indices that are known are checked now. Pending ones are checked when they are computed, and
+    whatever uses the result then fails with them. `what` starts the message: "Gather: index".
+    """
+    if type(indices) is int:
+        if not low <= indices < high:
+            _verify([indices], what=what, low=low, high=high)
+        return indices
+    indices = operand(indices)
+    if indices._spec.kind not in "iu":
+        raise TypeError(f"{what} values are {indices.dtype}; convert them with .astype(int)")
+    if not indices.size:
+        return indices
+    if type(indices._tensor()._source) is Trace:
+        return record_many(CHECK_RANGE(what=what, low=low, high=high), indices)[0]
+    values = indices._read()
+    if values.size <= _FEW:
+        few = values.ravel().tolist()
+        _verify((min(few), max(few)), what=what, low=low, high=high)
+    else:
+        _verify((np.min(values), np.max(values)), what=what, low=low, high=high)
+    return indices

@@ -1,0 +1,130 @@
+"""Making tensors of other things, changing their dtype, and passing them on unchanged."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import jax
+import numpy as np
+from numpy.typing import DTypeLike
+
+from gradtape.ops.define import ANY, define, elementwise, real_dtype
+from gradtape.tape import Tensor, TensorLike, Variable
+from gradtape.tape.engine import Array, DType, backend, spec_of
+from gradtape.tape.engine.spec import KINDS
+from gradtape.tape.record import from_host, record, record_many
+from gradtape.tape.recording import STOP_GRADIENT
+from gradtape.tape.table import ops
+from gradtape.tape.tensor import Operand, wrap
+
+__all__ = [
+    "asarray", "array", "astype", "identity", "identity_n", "stop_gradient", "real", "imag", "conj",
+    "conjugate",
+]  # fmt: skip
+
+
+def _cast(xp: Any, x: Array, *, dtype: DType) -> Array:
+    if KINDS[x.dtype] == "f" and KINDS[dtype] in "iu" and xp is np:
+        # XLA saturates and turns NaN into 0, where NumPy's result is undefined.
+        limits, x = np.iinfo(dtype), np.asarray(x, np.float64)
+        inside = np.where((x > limits.min) & (x < limits.max), x, 0).astype(dtype)
+        return np.where(x >= limits.max, limits.max, np.where(x <= limits.min, limits.min, inside))
+    return x.astype(dtype)
+
+
+CAST = define("Cast", _cast, lambda x, dtype: spec_of(x.shape, dtype))
+IDENTITY = define("Identity", lambda xp, x: x, lambda x: x)
+IDENTITY_N = define("IdentityN", lambda xp, *xs: xs, lambda *specs: specs)
+STOP = define(STOP_GRADIENT, lambda xp, x: x, lambda x: x)
+REAL = elementwise("Real", "real", ANY, real_dtype)
+IMAG = elementwise("Imag", "imag", ANY, real_dtype)
+CONJ = elementwise("Conj", "conj", ANY)
+
+
+def as_dtype(op_name: str, dtype: DTypeLike) -> DType:
+    """Return a supported NumPy dtype, or raise."""
+    try:
+        return spec_of((), np.dtype(dtype)).dtype
+    except TypeError as error:
+        raise TypeError(f"{op_name}: {error}") from None
+
+
+def operand(x: TensorLike) -> Operand:
+    """Like `asarray`, but leave a variable as it is, so that nothing is recorded."""
+    return x if isinstance(x, Operand) else asarray(x)
+
+
+def asarray(obj: TensorLike, dtype: DTypeLike | None = None) -> Tensor:
+    """Make a tensor of a number, an array, a variable, or nested lists of those.
+
+    Arrays are copied and a variable gives its present value, so the tensor never changes.
+    Gradients flow to the tensors and variables in `obj`.
+    """
+    if isinstance(obj, Tensor):
+        tensor = obj
+    elif isinstance(obj, Variable):
+        tensor = identity(obj)
+    elif isinstance(obj, list | tuple) and _holds_tensors(obj):
+        tensor = ops.stack(obj)
+    elif isinstance(obj, jax.Array):
+        with backend.full_width():
+            tensor = wrap(backend.device_copy(obj))
+    elif isinstance(obj, np.ma.MaskedArray):
+        raise TypeError("asarray: a masked array's mask would be ignored; call .filled() first")
+    else:
+        host = np.asarray(obj, None if dtype is None else as_dtype("asarray", dtype))
+        return from_host(np.asarray(host, as_dtype("asarray", host.dtype.newbyteorder("="))))
+    return tensor if dtype is None else astype(tensor, dtype)
+
+
+array = asarray
+
+
+def _holds_tensors(items: Sequence[Any]) -> bool:
+    return any(
+        isinstance(x, Operand) or (isinstance(x, list | tuple) and _holds_tensors(x)) for x in items
+    )
+
+
+def astype(x: TensorLike, dtype: DTypeLike) -> Tensor:
+    """Convert to another dtype. Complex to real keeps the real part; float to int saturates."""
+    x, dtype = operand(x), as_dtype("Cast", dtype)
+    if x._spec.kind == "c" and KINDS[dtype] not in "cb":
+        x = real(x)
+    return asarray(x) if x.dtype == dtype else record(CAST(dtype=dtype), x)
+
+
+def identity(x: TensorLike) -> Tensor:
+    """Return a new tensor with the same value, which a tape can tell from `x`."""
+    return record(IDENTITY, x)
+
+
+def identity_n(tensors: Sequence[TensorLike]) -> list[Tensor]:
+    """Return new tensors with the same values, as one op. Gradients pass slot by slot."""
+    return record_many(IDENTITY_N, *tensors) if len(tensors) else []
+
+
+def stop_gradient(x: TensorLike) -> Tensor:
+    """Return the same value, as a constant to every tape."""
+    return record(STOP, x)
+
+
+def real(val: TensorLike) -> Tensor:
+    """Return the real part of each element."""
+    val = operand(val)
+    return record(REAL, val) if val._spec.kind == "c" else asarray(val)
+
+
+def imag(val: TensorLike) -> Tensor:
+    """Return the imaginary part of each element."""
+    return record(IMAG, val)
+
+
+def conj(x: TensorLike) -> Tensor:
+    """Return the complex conjugate of each element."""
+    x = operand(x)
+    return record(CONJ, x) if x._spec.kind == "c" else asarray(x)
+
+
+conjugate = conj

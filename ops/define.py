@@ -1,0 +1,83 @@
+"""How a built-in op is defined, and the dtype rules that most ops share."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from gradtape.ops.shapes import broadcast_shapes
+from gradtape.tape import promotion
+from gradtape.tape.engine import DType, Op, Spec, spec_of
+from gradtape.tape.engine.spec import KINDS
+from gradtape.tape.table import definitions
+
+CastRule = Callable[..., list[DType]]
+
+BOOL = np.dtype(np.bool_)
+INT64 = np.dtype(np.int64)
+FLOAT64 = np.dtype(np.float64)
+
+
+def define(
+    name: str,
+    compute: str | Callable[..., Any],
+    infer: Callable[..., Spec | tuple[Spec, ...]] | None = None,
+    cast: CastRule | None = None,
+    **options: Any,
+) -> Op:
+    """Create a built-in op. `Op` describes the arguments."""
+    assert name not in definitions, f"two ops are named {name}"
+    definitions[name] = Op(name, compute, infer, cast, **options)
+    return definitions[name]
+
+
+def elementwise(
+    name: str,
+    compute: str | Callable[..., Any],
+    cast: CastRule,
+    result: Callable[[DType], DType] = lambda dtype: dtype,
+    **options: Any,
+) -> Op:
+    """Create an op that broadcasts its operands. `result` maps their dtype to that of the output."""
+
+    def infer(*specs: Spec, **attrs: Any) -> Spec:
+        return spec_of(broadcast_shapes(*[x.shape for x in specs]), result(specs[-1].dtype))
+
+    return define(name, compute, infer, cast, **options)
+
+
+def common(kinds: str = "biufc", then: Callable[[DType], DType] = lambda dtype: dtype) -> CastRule:
+    """Return the rule that casts all operands to `then(their common dtype)`, if of these kinds."""
+
+    def cast(*specs: Spec, **attrs: Any) -> list[DType]:
+        dtype = promotion.promote(*specs)
+        if KINDS[dtype] not in kinds:
+            names = {"b": "bool", "i": "integer", "f": "float", "c": "complex"}
+            takes = " or ".join(names[kind] for kind in kinds if kind in names)
+            raise TypeError(f"takes {takes} operands, not {dtype}; convert them with .astype()")
+        return [then(dtype)] * len(specs)
+
+    return cast
+
+
+def float64_if_exact(dtype: DType) -> DType:
+    """Return the dtype of a quotient or a mean."""
+    return dtype if KINDS[dtype] in "fc" else FLOAT64
+
+
+def real_dtype(dtype: DType) -> DType:
+    """Return the dtype of a real part."""
+    return np.finfo(dtype).dtype if KINDS[dtype] == "c" else dtype
+
+
+def boolean(dtype: DType) -> DType:
+    return BOOL
+
+
+ANY = common()
+NUMERIC = common("iufc")
+REAL = common("biuf")
+INEXACT = common(then=promotion.inexact)
+REAL_INEXACT = common("biuf", then=promotion.inexact)

@@ -1,0 +1,136 @@
+"""Comparisons, and operations on bools and bits."""
+
+from __future__ import annotations
+
+from gradtape.ops.define import ANY, BOOL, FLOAT64, INT64, CastRule, boolean, common, elementwise
+from gradtape.ops.define import REAL as ORDERED
+from gradtape.tape import Tensor, TensorLike
+from gradtape.tape.engine import DType, Spec
+from gradtape.tape.record import record
+
+__all__ = [
+    "equal", "not_equal", "less", "less_equal", "greater", "greater_equal", "isnan", "isinf",
+    "isfinite", "logical_and", "logical_or", "logical_xor", "logical_not", "bitwise_and",
+    "bitwise_or", "bitwise_xor", "invert",
+]  # fmt: skip
+
+
+def _compared(usual: CastRule) -> CastRule:
+    """Compare integers in a dtype that holds both operands: `uint8 < 1000` is no overflow."""
+
+    def cast(x: Spec, y: Spec) -> list[DType]:
+        dtypes = usual(x, y)
+        if (x.weak or y.weak) and dtypes[0].kind in "iu":
+            return [INT64 if dtypes[0].itemsize < 8 else dtypes[0]] * 2
+        if x.inexact != y.inexact and not (y if x.inexact else x).weak and dtypes[0].kind != "c":
+            return [FLOAT64] * 2
+        return dtypes
+
+    return cast
+
+
+_TRUTH = common(then=lambda dtype: BOOL)
+_BITS = common("biu")
+
+EQUAL = elementwise("Equal", "equal", _compared(ANY), boolean)
+NOT_EQUAL = elementwise("NotEqual", "not_equal", _compared(ANY), boolean)
+LESS = elementwise("Less", "less", _compared(ORDERED), boolean)
+LESS_EQUAL = elementwise("LessEqual", "less_equal", _compared(ORDERED), boolean)
+GREATER = elementwise("Greater", "greater", _compared(ORDERED), boolean)
+GREATER_EQUAL = elementwise("GreaterEqual", "greater_equal", _compared(ORDERED), boolean)
+IS_NAN = elementwise("IsNan", "isnan", ANY, boolean)
+IS_INF = elementwise("IsInf", "isinf", ANY, boolean)
+IS_FINITE = elementwise("IsFinite", "isfinite", ANY, boolean)
+LOGICAL_AND = elementwise("LogicalAnd", "logical_and", _TRUTH)
+LOGICAL_OR = elementwise("LogicalOr", "logical_or", _TRUTH)
+LOGICAL_XOR = elementwise("LogicalXor", "logical_xor", _TRUTH)
+LOGICAL_NOT = elementwise("LogicalNot", "logical_not", _TRUTH)
+BITWISE_AND = elementwise("BitwiseAnd", "bitwise_and", _BITS)
+BITWISE_OR = elementwise("BitwiseOr", "bitwise_or", _BITS)
+BITWISE_XOR = elementwise("BitwiseXor", "bitwise_xor", _BITS)
+INVERT = elementwise("Invert", "invert", _BITS)
+
+
+def equal(x1: TensorLike, x2: TensorLike, /) -> Tensor:
+    """Return `x1 == x2`."""
+    return record(EQUAL, x1, x2)
+
+
+def not_equal(x1: TensorLike, x2: TensorLike, /) -> Tensor:
+    """Return `x1 != x2`."""
+    return record(NOT_EQUAL, x1, x2)
+
+
+def less(x1: TensorLike, x2: TensorLike, /) -> Tensor:
+    """Return `x1 < x2`."""
+    return record(LESS, x1, x2)
+
+
+def less_equal(x1: TensorLike, x2: TensorLike, /) -> Tensor:
+    """Return `x1 <= x2`."""
+    return record(LESS_EQUAL, x1, x2)
+
+
+def greater(x1: TensorLike, x2: TensorLike, /) -> Tensor:
+    """Return `x1 > x2`."""
+    return record(GREATER, x1, x2)
+
+
+def greater_equal(x1: TensorLike, x2: TensorLike, /) -> Tensor:
+    """Return `x1 >= x2`."""
+    return record(GREATER_EQUAL, x1, x2)
+
+
+def isnan(x: TensorLike, /) -> Tensor:
+    """Say which elements are NaN."""
+    return record(IS_NAN, x)
+
+
+def isinf(x: TensorLike, /) -> Tensor:
+    """Say which elements are infinite."""
+    return record(IS_INF, x)
+
+
+def isfinite(x: TensorLike, /) -> Tensor:
+    """Say which elements are neither infinite nor NaN."""
+    return record(IS_FINITE, x)
+
+
+def logical_and(x1: TensorLike, x2: TensorLike, /) -> Tensor:
+    """Say where both operands are nonzero."""
+    return record(LOGICAL_AND, x1, x2)
+
+
+def logical_or(x1: TensorLike, x2: TensorLike, /) -> Tensor:
+    """Say where either operand is nonzero."""
+    return record(LOGICAL_OR, x1, x2)
+
+
+def logical_xor(x1: TensorLike, x2: TensorLike, /) -> Tensor:
+    """Say where exactly one operand is nonzero."""
+    return record(LOGICAL_XOR, x1, x2)
+
+
+def logical_not(x: TensorLike, /) -> Tensor:
+    """Say which elements are zero."""
+    return record(LOGICAL_NOT, x)
+
+
+def bitwise_and(x1: TensorLike, x2: TensorLike, /) -> Tensor:
+    """Return `x1 & x2`."""
+    return record(BITWISE_AND, x1, x2)
+
+
+def bitwise_or(x1: TensorLike, x2: TensorLike, /) -> Tensor:
+    """Return `x1 | x2`."""
+    return record(BITWISE_OR, x1, x2)
+
+
+def bitwise_xor(x1: TensorLike, x2: TensorLike, /) -> Tensor:
+    """Return `x1 ^ x2`."""
+    return record(BITWISE_XOR, x1, x2)
+
+
+def invert(x: TensorLike, /) -> Tensor:
+    """Return `~x`."""
+    return record(INVERT, x)

@@ -1,0 +1,3 @@
+"""The ops of neural networks."""
+
+from gradtape.ops.nn.surface import *

@@ -1,0 +1,89 @@
+"""Softmax and the cross-entropy built on it. A logit of -inf masks its class."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from gradtape.ops.bounds import in_range
+from gradtape.ops.conversion import operand
+from gradtape.ops.define import INT64, REAL_INEXACT, define
+from gradtape.ops.shapes import normalize_axis
+from gradtape.tape import Tensor, TensorLike
+from gradtape.tape.engine import Array, Spec, spec_of
+from gradtape.tape.record import record, record_many
+
+__all__ = ["softmax", "log_softmax", "sparse_softmax_cross_entropy"]
+
+
+def shifted(xp: Any, x: Array, axis: int) -> Array:
+    """Subtract the largest logit, so that `exp` cannot overflow. A row of -inf stays as it is."""
+    top = x.max(axis, keepdims=True, initial=-xp.inf)
+    return x - xp.where(top == -xp.inf, 0, top)
+
+
+def _total(xp: Any, weights: Array, axis: int) -> Array:
+    """Sum shifted exponentials. The largest is 1, so only a fully masked row can have less."""
+    return xp.maximum(weights.sum(axis, keepdims=True), 1)
+
+
+def _softmax(xp: Any, x: Array, axis: int) -> Array:
+    weights = xp.exp(shifted(xp, x, axis))
+    return weights / _total(xp, weights, axis)
+
+
+def _log_softmax(xp: Any, x: Array, axis: int) -> Array:
+    x = shifted(xp, x, axis)
+    return x - xp.log(_total(xp, xp.exp(x), axis))
+
+
+def _sparse_cross_entropy(xp: Any, logits: Array, labels: Array) -> tuple[Array, Array]:
+    x = shifted(xp, logits, -1)
+    is_label = labels[..., None] == xp.arange(x.shape[-1])
+    weights = xp.exp(x)
+    own = xp.where(is_label, x, 0).sum(-1, keepdims=True)
+    # The other classes are summed on their own: for a confident row, `softmax - 1` would cancel.
+    others = xp.where(is_label, 0, weights).sum(-1, keepdims=True)
+    total = xp.maximum(others + xp.exp(own), 1)
+    loss = xp.where(own == 0, xp.log1p(others), xp.log(total) - own)
+    return loss[..., 0], xp.where(is_label, -others, weights) / total
+
+
+def _sparse_cross_entropy_specs(logits: Spec, labels: Spec) -> tuple[Spec, Spec]:
+    if labels.shape != logits.shape[:-1]:
+        raise ValueError(
+            f"logits of shape {logits.shape} need labels of shape {logits.shape[:-1]}, not "
+            f"{labels.shape}; give one class index per row"
+        )
+    return spec_of(labels.shape, logits.dtype), logits
+
+
+SOFTMAX = define("Softmax", _softmax, lambda x, axis: x, REAL_INEXACT)
+LOG_SOFTMAX = define("LogSoftmax", _log_softmax, lambda x, axis: x, REAL_INEXACT)
+SPARSE_CROSS_ENTROPY = define(
+    "SparseSoftmaxCrossEntropyWithLogits",
+    _sparse_cross_entropy,
+    _sparse_cross_entropy_specs,
+    lambda logits, labels: [*REAL_INEXACT(logits), INT64],
+)
+"""Its outputs are the loss and its gradient, which TensorFlow calls `backprop`."""
+
+
+def softmax(x: TensorLike, axis: int = -1) -> Tensor:
+    """Return `exp(x)`, normalised along `axis`. A row of only -inf gives zeros."""
+    x = operand(x)
+    return record(SOFTMAX(axis=normalize_axis("Softmax", axis, x.ndim)), x)
+
+
+def log_softmax(x: TensorLike, axis: int = -1) -> Tensor:
+    """Return `log(softmax(x))`, without overflow or underflow."""
+    x = operand(x)
+    return record(LOG_SOFTMAX(axis=normalize_axis("LogSoftmax", axis, x.ndim)), x)
+
+
+def sparse_softmax_cross_entropy(logits: TensorLike, labels: TensorLike) -> Tensor:
+    """Return one loss per row: `-log_softmax(logits)` at that row's label, a class index."""
+    logits, name = operand(logits), SPARSE_CROSS_ENTROPY.name
+    if not logits.ndim:
+        raise ValueError(f"{name}: the logits have shape (); give them a last axis of classes")
+    labels = in_range(f"{name}: label", labels, 0, logits.shape[-1])
+    return record_many(SPARSE_CROSS_ENTROPY, logits, labels)[0]

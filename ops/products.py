@@ -1,0 +1,50 @@
+"""Products of vectors and matrices."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from gradtape.ops.define import ANY, define
+from gradtape.ops.shapes import broadcast_shapes
+from gradtape.tape import Tensor, TensorLike
+from gradtape.tape.engine import Array, Shape, Spec, spec_of
+from gradtape.tape.record import record
+
+__all__ = ["matmul"]
+
+
+def _matmul(xp: Any, a: Array, b: Array, transpose_a: bool, transpose_b: bool) -> Array:
+    a, b = a.mT if transpose_a else a, b.mT if transpose_b else b
+    if a.ndim > 2 and b.ndim == 2 and a.size:
+        # A dense layer. Both libraries do far better with one large product than with many.
+        return (a.reshape(-1, a.shape[-1]) @ b).reshape(*a.shape[:-1], b.shape[-1])
+    return a @ b
+
+
+def _oriented(x: Spec, transposed: bool) -> Shape:
+    if x.ndim < 1 + transposed:
+        verb = "transposed" if transposed else "multiplied"
+        raise ValueError(f"shape {x.shape} has too few axes to be {verb}; use * for scalars")
+    return (*x.shape[:-2], x.shape[-1], x.shape[-2]) if transposed else x.shape
+
+
+def _matmul_spec(a: Spec, b: Spec, transpose_a: bool, transpose_b: bool) -> Spec:
+    left, right = _oriented(a, transpose_a), _oriented(b, transpose_b)
+    inner, *columns = right[-2:]
+    if left[-1] != inner:
+        raise ValueError(
+            f"shapes {left} and {right} do not line up: the first has {left[-1]} columns and the "
+            f"second {inner} rows. Transpose or reshape one of them"
+        )
+    return spec_of((*broadcast_shapes(left[:-2], right[:-2]), *left[-2:-1], *columns), a.dtype)
+
+
+MATMUL = define("MatMul", _matmul, _matmul_spec, ANY)
+_VARIANTS = [[MATMUL(transpose_a=a, transpose_b=b) for b in (False, True)] for a in (False, True)]
+
+
+def matmul(
+    x1: TensorLike, x2: TensorLike, /, *, transpose_a: bool = False, transpose_b: bool = False
+) -> Tensor:
+    """Return `x1 @ x2`, after swapping the last two axes of either if asked."""
+    return record(_VARIANTS[bool(transpose_a)][bool(transpose_b)], x1, x2)

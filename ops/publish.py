@@ -1,0 +1,25 @@
+"""Hand the ops down to `gradtape.tape`, for tensors' methods and for NumPy's dispatch."""
+
+from __future__ import annotations
+
+from types import ModuleType
+
+import numpy as np
+
+from gradtape.ops import surface
+from gradtape.ops.conversion import operand
+from gradtape.ops.indexing import getitem
+from gradtape.tape import table
+
+
+def _stand_in(ours: ModuleType, theirs: ModuleType) -> None:
+    """Make each of our functions the counterpart of the one of the same name."""
+    for name in set(dir(ours)) & set(dir(theirs)):
+        if not name.startswith("_"):
+            table.counterparts[getattr(theirs, name)] = getattr(ours, name)
+
+
+for _name, _function in {**vars(surface), "operand": operand, "getitem": getitem}.items():
+    if not _name.startswith("_"):
+        setattr(table.ops, _name, _function)
+_stand_in(surface, np)

@@ -1,0 +1,113 @@
+"""`custom_gradient`: a function that brings its own backward pass."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import jax
+import numpy as np
+
+from gradtape.tape.engine.op import Op
+from gradtape.tape.engine.trace import thread
+from gradtape.tape.record import record_many
+from gradtape.tape.recording import Recording, descendants
+from gradtape.tape.table import definitions, ops
+from gradtape.tape.tensor import Operand, Tensor
+from gradtape.tape.variable import Variable
+
+CUSTOM_GRADIENT = definitions["CustomGradient"] = Op(
+    "CustomGradient",
+    lambda xp, *operands, arguments, function: operands[arguments:],
+    lambda *specs, arguments, function: specs[arguments:],
+)
+"""Takes a function's tensor arguments, then its results, and passes the results on."""
+
+
+def custom_gradient(function: Callable[..., tuple[Any, Callable[..., Any]]]) -> Callable[..., Any]:
+    """Decorate a function that returns `(value, backward)`, so that `backward` is its gradient.
+
+    >>> @gt.custom_gradient
+    ... def clip_gradient(x):
+    ...     return x, lambda g: gt.minimum(g, 1.0)
+    >>> gt.grad(lambda x: 5 * clip_gradient(x))(2.0).item()
+    1.0
+
+    `backward` takes one gradient per tensor in `value`, and returns one gradient, or None, per
+    positional argument (per leaf, for nested ones). Higher orders differentiate `backward`. The
+    function must receive as a positional argument every tracked tensor that its value depends on.
+    """
+    name = getattr(function, "__name__", type(function).__name__)
+
+    @functools.wraps(function)
+    def wrapper(*args: Any, **kwargs: Any) -> Any:
+        leaves, structure = jax.tree.flatten(args, is_leaf=_is_none)
+        # Fresh tensors, so that a use of the argument is told from a use of the same tensor
+        # through a closure.
+        indices = [i for i, x in enumerate(leaves) if isinstance(x, Operand | np.ndarray)]
+        for index in indices:
+            leaves[index] = ops.identity(leaves[index])
+        arguments = [leaves[index] for index in indices]
+
+        probe = _Probe(arguments)
+        probe.open()
+        try:
+            returned = function(*structure.unflatten(leaves), **kwargs)
+            if not (isinstance(returned, tuple) and len(returned) == 2 and callable(returned[1])):
+                raise TypeError(f"custom_gradient: {name} must return (value, backward function)")
+            values, value_structure = jax.tree.flatten(returned[0])
+            values = [ops.identity(value) for value in values]
+        finally:
+            probe.close()
+        probe.refuse_captures(name, values)
+        backward = returned[1]
+
+        def gradient_function(*upstream: Tensor) -> list[Any]:
+            gradients = jax.tree.leaves(backward(*upstream), is_leaf=_is_none)
+            if len(gradients) != structure.num_leaves:
+                raise ValueError(
+                    f"custom_gradient: the backward function of {name} returned {len(gradients)} "
+                    f"gradient(s) for {structure.num_leaves} argument(s); return one for each, "
+                    "with None for no gradient"
+                )
+            return [gradients[index] for index in indices] + [None] * len(upstream)
+
+        op = CUSTOM_GRADIENT(arguments=len(arguments), function=name)
+        results = record_many(op, *arguments, *values)
+        for recording in thread.trace.readers:
+            recording.attach(results, gradient_function)
+        return value_structure.unflatten(results)
+
+    return wrapper
+
+
+def _is_none(x: Any) -> bool:
+    return x is None
+
+
+class _Probe(Recording):
+    """Follows a function, to find the tracked values that it takes from outside its arguments."""
+
+    def __init__(self, arguments: list[Tensor]) -> None:
+        super().__init__(watch_accessed_variables=False)
+        self._tapes = list(thread.trace.readers)
+        for tape in self._tapes:
+            tape.catch_up()
+        for argument in arguments:
+            self.watch(argument)
+
+    def adopts(self, tensor: Tensor, variable: Variable | None) -> bool:
+        return any(id(tensor) in t.places or t.adopts(tensor, variable) for t in self._tapes)
+
+    def refuse_captures(self, name: str, values: list[Tensor]) -> None:
+        results = {place for value in values for place in self.places_of(value)}
+        owners = {place: v for v, places in self.variables.items() for place in places}
+        for _, place in (pair for section, _ in self.sections for pair in section.adopted):
+            if results & descendants(self.entries(), [place]):
+                what = f"variable {owners[place].name!r}" if place in owners else "a tensor"
+                raise ValueError(
+                    f"custom_gradient: {name} uses {what} that a tape is tracking, without "
+                    "receiving it as a positional argument, so its gradient would be dropped. "
+                    "Pass it as an argument, or wrap it in gt.stop_gradient"
+                )

@@ -1,0 +1,90 @@
+"""The engine's dealings with JAX: which device, which options, and in which scope."""
+
+from __future__ import annotations
+
+import functools
+import os
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import jax
+import numpy as np
+
+from gradtape.tape.engine.spec import Array
+
+# With XLA's default library fusions, `max` and `min` lose NaNs from 4,096 elements on (JAX 0.10).
+_CPU_OPTIONS = {
+    "xla_cpu_experimental_ynn_fusion_type": (
+        "LIBRARY_FUSION_TYPE_INDIVIDUAL_DOT,LIBRARY_FUSION_TYPE_INDIVIDUAL_CONVOLUTION"
+    ),
+}
+
+LARGE_BYTES = 1 << 16
+"""From this size on, an array's copy costs more than the bookkeeping that avoids it."""
+
+_ALIGNMENT = 64
+
+forked = False
+"""True in a child forked after XLA had started, where any call into XLA would hang."""
+
+
+@functools.cache
+def on_cpu() -> bool:
+    """Say whether JAX's default device is the CPU. The first call starts the backend."""
+    os.register_at_fork(after_in_child=_note_fork)
+    return jax.default_backend() == "cpu"
+
+
+def _note_fork() -> None:
+    global forked
+    forked = True
+
+
+def require_xla() -> None:
+    """Raise where a call into XLA would hang."""
+    if forked:
+        raise RuntimeError(
+            "this op needs XLA, which cannot run in a process that was forked after gradtape had "
+            "been used; start workers with multiprocessing.get_context('spawn')"
+        )
+
+
+@functools.cache
+def device_array_type() -> type:
+    """Return the class of JAX's arrays, which is far quicker to test for than `jax.Array`."""
+    return type(jax.device_put(np.zeros(1, np.float32)))
+
+
+def full_width() -> Any:
+    """Open the scope, local to this thread, in which JAX leaves 64-bit values alone."""
+    return jax.enable_x64(True)
+
+
+def jit(function: Callable[..., Any], donate: Sequence[int] = ()) -> Callable[..., Any]:
+    """Wrap `function` for compilation. Call the result inside `full_width()`."""
+
+    def program(*arrays: Array) -> Any:
+        # A GPU would otherwise round float32 factors to TF32. JAX's own setting opts in to that.
+        precision = jax.config.values["jax_default_matmul_precision"] or "highest"
+        with jax.default_matmul_precision(precision), jax.numpy_rank_promotion("allow"):
+            return function(*arrays)
+
+    options = _CPU_OPTIONS if on_cpu() else None
+    return jax.jit(program, donate_argnums=tuple(donate), compiler_options=options)
+
+
+def host_copy(array: Array) -> Array:
+    """Copy a NumPy array. A large copy is aligned, so that XLA can read it where it lies."""
+    if array.nbytes < LARGE_BYTES:
+        return array.copy()
+    memory = np.empty(array.nbytes + _ALIGNMENT, np.uint8)
+    copy = np.ndarray(array.shape, array.dtype, memory, -memory.ctypes.data % _ALIGNMENT)
+    copy[...] = array
+    return copy
+
+
+def device_copy(array: Array) -> Array:
+    """Copy an array to a device buffer that shares memory with nothing."""
+    # JAX may alias a NumPy array whatever `may_alias` says, so it gets one of its own.
+    private = array if isinstance(array, jax.Array) else np.array(array)
+    return jax.device_put(private, may_alias=False)

@@ -1,0 +1,119 @@
+"""The compiled tier: decide when a program is hot, and turn it into one XLA executable."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from functools import cached_property
+from typing import Any
+
+from gradtape.tape.engine import backend
+from gradtape.tape.engine.cache import Cache
+from gradtape.tape.engine.passes import passes
+from gradtape.tape.engine.program import Program
+from gradtape.tape.engine.spec import Array
+
+# Estimated microseconds, like `Kernel.cost`. Hotness is counted and never timed, so that the same
+# script takes the same path, and gives the same bits, in every run.
+_COMPILE_COST = 30_000
+_COMPILE_COST_PER_OP = 1_500
+_CALL_COST = 8.0
+_CALL_COST_PER_ARRAY = 0.6
+
+# A program that has repeated this much usually goes on to repeat far more, so it is compiled
+# once its cold runs have cost a small share of what compiling will.
+_SHARE_OF_COMPILE_COST = 1 / 16
+_MIN_COLD_RUNS = 2
+
+MAX_SIZE = 6_000
+"""Programs of more ops than this, after loops are rolled up, would take XLA too long."""
+
+
+class Executable:
+    """A program, the count of its runs, and its compiled form once it has earned one."""
+
+    def __init__(self, program: Program) -> None:
+        self.program = program
+        self.cost = sum(instruction.kernel.cost for instruction in program.instructions)
+        self.verified = [i for i in program.instructions if i.kernel.verified]
+        self.cold_runs = 0
+        self.compiled_runs = 0
+        self.function: Callable[..., list[Array]] | None = None
+        self.donated: list[int] = []
+        """The inputs whose buffers `function` overwrites."""
+        self.order = list(range(len(program.outputs)))
+        """Which output each of `function`'s first results is. Evidence to verify follows."""
+        self.failure: str | None = None
+
+    @cached_property
+    def optimised(self) -> Program:
+        evidence = tuple(instruction.results[-1] for instruction in self.verified)
+        plain = self.program
+        program = Program(
+            plain.specs, plain.input_count, plain.instructions, plain.outputs + evidence
+        )
+        for rewrite in passes:
+            program = rewrite(program)
+        return program
+
+    def why_cold(self, eager: bool = False) -> str | None:
+        """Say why the program should not be compiled now, or return None if it should."""
+        if self.failure or backend.forked:
+            return self.failure or "XLA cannot run in a forked process"
+        if not eager:
+            arrays = self.program.input_count + len(self.program.outputs)
+            if self.cost < _CALL_COST + _CALL_COST_PER_ARRAY * arrays:
+                return "it costs less op by op than one call into XLA would"
+            budget = self.cold_runs * self.cost / _SHARE_OF_COMPILE_COST
+            if (
+                self.cold_runs < _MIN_COLD_RUNS
+                or budget < _COMPILE_COST  # spares the rewrite passes while the answer is plain
+                or budget < _COMPILE_COST + _COMPILE_COST_PER_OP * min(self.size, MAX_SIZE)
+            ):
+                return "it has not yet run often enough to repay compiling"
+        if self.size > MAX_SIZE:
+            return f"with loops rolled up it has {self.size} ops, and the limit is {MAX_SIZE}"
+        return None
+
+    @cached_property
+    def size(self) -> int:
+        return self.optimised.size + len(self.optimised.outputs)
+
+    def compile(self, replaced: Mapping[int, int]) -> None:
+        """Set `function`. `replaced` maps each input that may be donated to its successor."""
+        program = self.optimised
+        # A failed check must find the inputs intact.
+        pairs = [] if self.verified else sorted(replaced.items())
+        # JAX gives donated buffers to results first come, first served. With the successors first
+        # and in order, each update happens in place.
+        successors = [output for _, output in pairs]
+        order = successors + sorted(set(self.order) - set(successors))
+
+        def function(*inputs: Array) -> list[Array]:
+            results = program.apply(inputs)
+            return [results[output] for output in order] + results[len(order) :]
+
+        donated = [position for position, _ in pairs]
+        self.order, self.donated, self.function = order, donated, backend.jit(function, donated)
+        _compiled.put(self.program.key(), self, len(self.program.instructions) + _CODE_WEIGHT)
+
+    def verify(self, results: list[Any]) -> None:
+        for instruction, evidence in zip(self.verified, results[len(self.order) :]):
+            op = instruction.kernel.op
+            assert op.verify is not None
+            op.verify(evidence, **op.attrs)
+
+
+_CODE_WEIGHT = 500
+_candidates: Cache[Executable] = Cache(budget=65_536)
+# Kept apart, so that a stream of programs that never get hot cannot push out those that did.
+_compiled: Cache[Executable] = Cache(budget=131_072)
+
+
+def executable_for(program: Program) -> Executable:
+    """Return the executable shared by all programs equal to this one."""
+    key = program.key()
+    return (
+        _compiled.get(key)
+        or _candidates.get(key)
+        or _candidates.put(key, Executable(program), len(program.instructions) + 8)
+    )

@@ -1,0 +1,230 @@
+"""Flushing: run what is pending in a trace, and hand the results to those who hold them."""
+
+from __future__ import annotations
+
+import os
+import sys
+import threading
+from collections import deque
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from itertools import chain, repeat, starmap
+from typing import Any, Literal
+
+import jax
+import numpy as np
+
+from gradtape.tape.engine import backend, stats
+from gradtape.tape.engine.plan import Plan, plan_for, snapshot
+from gradtape.tape.engine.salvage import rolled_back, run_past_failures
+from gradtape.tape.engine.spec import Array
+from gradtape.tape.engine.trace import PER_LOG, Failure, Trace, Value, thread
+
+lock = threading.RLock()
+"""Held while results are stored or cells assigned, so that a step's variables change together."""
+os.register_at_fork(before=lock.acquire, after_in_parent=lock.release, after_in_child=lock.release)
+
+
+@np.errstate(all="ignore")
+def flush(trace: Trace) -> None:
+    """Compute every pending value that is still held, and start an empty log."""
+    for reader in trace.readers:
+        reader.catch_up()
+    if len(trace.log) == 1:
+        return
+    with lock:
+        plan = plan_for(trace.log)
+        why_cold = _choose_tier(trace, plan)
+        try:
+            if why_cold is None:
+                _run_compiled(trace, plan)
+            else:
+                results = plan.run_cold(trace.log, _leaf_arrays(trace.log, plan))
+                _commit(trace, plan.pick_outputs(trace.log), results)
+        except Exception as error:
+            _recover(trace, plan)
+            if why_cold is None:  # op by op there was no error, so the fault is the compiler's
+                why_cold = plan.executable.failure = f"XLA failed on it: {error}"
+                plan.executable.function = None
+        stats.counts["cold_runs" if why_cold else "compiled_runs"] += 1
+        stats.recent.append((plan, why_cold))
+
+
+def _choose_tier(trace: Trace, plan: Plan) -> str | None:
+    """Say why this run is cold; or make sure that the program is compiled, and return None."""
+    if trace.mode == "immediate":
+        return "the execution mode is 'immediate'"
+    if trace.borrowed:
+        return "another thread has already read some of its results"
+    if not plan.schedule:
+        return "nothing holds its results"
+    eager = trace.mode == "compiled"
+    if not (eager or plan.layout.seen_before):
+        return "it is new: its ops, shapes or dtypes differ from those of every earlier program"
+    executable = plan.executable
+    if executable.function is None or backend.forked:
+        why_cold = executable.why_cold(eager)
+        if why_cold:
+            executable.cold_runs += 1
+            return why_cold
+        executable.compile(_replaced_inputs(trace, plan))
+        stats.counts["compilations"] += 1
+    return None
+
+
+def _replaced_inputs(trace: Trace, plan: Plan) -> dict[int, int]:
+    """Pair each input that was a cell's value with the output that the cell holds now."""
+    inputs = {slot: position for position, slot in enumerate(plan.leaves)}
+    outputs = {slot: position for position, slot in enumerate(plan.outputs)}
+    pairs = {}
+    for _, cells, olds in trace.assignments:
+        for cell, old in zip(cells, olds):
+            new = trace.slot_of(cell._value)
+            if type(old) is int and old in inputs and new in outputs:
+                pairs[inputs.pop(old)] = outputs.pop(new)
+    return pairs
+
+
+def _leaf_arrays(log: list[Any], plan: Plan) -> list[Array]:
+    return [
+        read(leaf) if type(leaf._source) is Trace else leaf._source
+        for leaf in plan.pick_leaves(log)
+    ]
+
+
+def _holders(leaves: tuple[Value, ...], arrays: list[Array], position: int) -> int:
+    return sys.getrefcount(leaves[position]) + sys.getrefcount(arrays[position])
+
+
+def _holders_when_unshared() -> int:
+    log = [Value()]
+    log[0]._source = object()
+    return _holders(tuple(log), [log[0]._source], 0)
+
+
+_UNSHARED = _holders_when_unshared()
+
+
+def _run_compiled(trace: Trace, plan: Plan) -> None:
+    executable = plan.executable
+    assert executable.function is not None
+    log = trace.log
+    arguments = _leaf_arrays(log, plan)
+    leaves = plan.pick_leaves(log)
+    outputs = plan.pick_outputs(log)
+    with backend.full_width():
+        for position in executable.donated:
+            # Donate a buffer only to a program that has worked before, and only if nothing but
+            # the log can reach it. Otherwise donate a copy.
+            if not (
+                executable.compiled_runs
+                and _holders(leaves, arguments, position) == _UNSHARED
+                and type(arguments[position]) is backend.device_array_type()
+            ):
+                arguments[position] = backend.device_copy(arguments[position])
+        arguments += plan.pack_scalars(log)
+        results: Iterable[Array]
+        if executable.verified:
+            results = executable.function(*arguments)
+            executable.verify(results)
+            del results[len(outputs) :]
+        else:
+            results = chain.from_iterable(starmap(executable.function, [arguments]))
+        _commit(trace, [outputs[output] for output in executable.order], results)
+    executable.compiled_runs += 1
+
+
+def _commit(trace: Trace, values: Iterable[Value], arrays: Iterable[Array]) -> None:
+    """Give each value its array and empty the log, all or nothing.
+
+    Python runs signal handlers between bytecodes, so Ctrl-C in a `for` loop could strike after
+    XLA has consumed the old weights and before the new ones are stored. Here one C-level loop
+    makes the call (when `arrays` is lazy), stores the results and resets the trace.
+    """
+    store = map(setattr, values, repeat("_source"), arrays)
+    reset = map(setattr, repeat(trace), PER_LOG, trace.blank())
+    deque(chain(store, reset), maxlen=0)
+
+
+def _recover(trace: Trace, plan: Plan) -> None:
+    """After a failed run, keep what can be computed, undo what cannot, and raise the cause."""
+    log = trace.log
+    olds = [old for _, _, olds in trace.assignments for old in olds if type(old) is int]
+    pending = {slot for slot in olds if log[slot]._source is trace}
+    plan = Plan(log, plan.layout, sorted(pending.union(plan.outputs)))
+    results, failed_at, failure = run_past_failures(plan, log, _leaf_arrays(log, plan))
+    if failure is not None:
+        for cell, value in rolled_back(trace, failed_at):
+            cell._value = value
+    _commit(trace, plan.pick_outputs(log), results)
+    if failure is not None:
+        raise failure.error() from None
+
+
+def read(value: Value) -> Array:
+    """Return a value's array, computing it if need be. The caller must not write to it."""
+    source = value._source
+    if type(source) is Trace:
+        if source.tracing:
+            raise RuntimeError(
+                f"this tensor has no value: it stands for any {value._spec} while "
+                f"{source.tracing} traces a function. Return it from that function and read it "
+                "outside; to branch on it, use gt.where"
+            )
+        if source is thread.trace:
+            flush(source)
+        source = _borrow(value)
+    if type(source) is Failure:
+        raise source.error()
+    return source
+
+
+def _borrow(value: Value) -> Array:
+    """Compute a value that is pending in another trace, which its thread may be adding to."""
+    if type(value._source) is not Trace:
+        return value._source
+    with lock, np.errstate(all="ignore"):
+        trace = value._source
+        if type(trace) is not Trace:
+            return trace
+        if value._slot not in trace.borrowed:
+            log, plan = snapshot(trace.log)
+            results, _, _ = run_past_failures(plan, log, _leaf_arrays(log, plan))
+            trace.borrowed.update(zip(plan.outputs, results))
+        return trace.borrowed[value._slot]
+
+
+def sync() -> None:
+    """Run this thread's pending ops and wait for them, raising any error that they hold."""
+    trace = thread.trace
+    if not trace.tracing:
+        flush(trace)
+        if not backend.forked:
+            jax.block_until_ready([x for x in jax.live_arrays() if not x.is_deleted()])
+
+
+@contextmanager
+def execution(mode: Literal["auto", "immediate", "compiled"]) -> Iterator[None]:
+    """Choose how this thread's ops run inside the block.
+
+    "auto" defers ops and compiles the programs that repeat. "immediate" runs each op at its
+    line, for debugging. "compiled" compiles every program at first sight, for tests.
+    """
+    if mode not in ("auto", "immediate", "compiled"):
+        raise ValueError(f"execution: unknown mode {mode!r}; use 'auto', 'immediate' or 'compiled'")
+    trace = thread.trace
+    outer = trace.mode
+    _switch(trace, mode)
+    try:
+        yield
+    finally:
+        try:
+            _switch(trace, outer)
+        finally:
+            trace.set_mode(outer)
+
+
+def _switch(trace: Trace, mode: str) -> None:
+    if not trace.tracing:
+        flush(trace)
+        trace.set_mode(mode)

@@ -1,0 +1,71 @@
+"""What the engine has done, for `gt.stats()`."""
+
+from __future__ import annotations
+
+from collections import Counter, deque
+from dataclasses import dataclass
+
+from gradtape.tape.engine.plan import Plan
+from gradtape.tape.engine.program import Program
+
+counts: Counter[str] = Counter()
+recent: deque[tuple[Plan, str | None]] = deque(maxlen=4)
+"""The latest runs, each with the reason why it was cold."""
+
+
+@dataclass(frozen=True)
+class Run:
+    """One run of a pending program."""
+
+    ops: tuple[str, ...]
+    """The names of the ops that ran, in order, with sub-programs written out."""
+    why_cold: str | None
+    """Why it ran op by op, or None if it ran as one XLA program."""
+    widens_at: str | None
+    """The first op that turned float32 into float64, which usually is an accident."""
+
+    def __str__(self) -> str:
+        tier = f"op by op, since {self.why_cold}" if self.why_cold else "as one XLA program"
+        widening = f"; float32 widens at {self.widens_at}" if self.widens_at else ""
+        return f"{len(self.ops)} ops {tier}{widening}"
+
+
+@dataclass(frozen=True)
+class Stats:
+    """Counts since the process started, over all threads, and the latest runs."""
+
+    compiled_runs: int
+    """Programs that ran as one XLA executable."""
+    cold_runs: int
+    """Programs that ran op by op."""
+    compilations: int
+    """Whole programs compiled."""
+    recent: tuple[Run, ...]
+    """The last few runs, oldest first."""
+
+    def __str__(self) -> str:
+        totals = (
+            f"compiled runs: {self.compiled_runs}, cold runs: {self.cold_runs}, "
+            f"compilations: {self.compilations}"
+        )
+        return "\n".join([totals, "latest runs:", *(f"  {run}" for run in self.recent)])
+
+
+def stats() -> Stats:
+    """Say what ran where, what was compiled, and why a step is not getting hot.
+
+    Pending ops are not counted until they run; `gt.sync()` runs them.
+    """
+    runs = tuple(_describe(plan.program(), why_cold) for plan, why_cold in list(recent))
+    return Stats(counts["compiled_runs"], counts["cold_runs"], counts["compilations"], runs)
+
+
+def _describe(program: Program, why_cold: str | None) -> Run:
+    kernels = [i.kernel for i in program.instructions if i.kernel.op.name not in ("Row", "Const")]
+    widening = (
+        f"{kernel.op.name}({', '.join(map(repr, kernel.operands))})"
+        for kernel in kernels
+        if any(x.dtype == "float32" for x in kernel.operands)
+        and any(x.dtype == "float64" for x in kernel.outputs)
+    )
+    return Run(tuple(kernel.op.name for kernel in kernels), why_cold, next(widening, None))

@@ -1,0 +1,185 @@
+"""The trace: the ops that a thread has asked for and that have not run yet.
+
+A trace is one flat list, its *log*. Recording an op appends the operands that are new to the
+trace, then the op's results, then a `Step` that describes the op. A position in the log is a
+*slot*. After `y = sin(x) * 2.0`:
+
+    slot   0      1   2        3     4     5   6
+    log    START  x   sin(x)   Step  2.0   y   Step
+
+Steps are shared. They form a trie, in which the key of a step is the step before it, the op, and
+the slot or spec of each operand. So an op on a known path costs one dictionary look-up, shape
+checks included, and the last step of a log identifies the whole program.
+"""
+
+from __future__ import annotations
+
+import sys
+import threading
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+from gradtape.tape.engine.cache import Cache
+from gradtape.tape.engine.op import kernel_for
+from gradtape.tape.engine.program import Instruction
+from gradtape.tape.engine.spec import Array, Spec
+
+# A trace is flushed once it passes one of these caps. An op takes two or three slots. A tape
+# keeps its values alive anyway, so with one open a flush would only cut the step in two.
+SLOT_CAP = 8_192
+SLOT_CAP_WITH_READER = 131_072
+HOST_BYTES_CAP = 256 << 20
+
+
+class Value:
+    """The engine's view of a tensor."""
+
+    __slots__ = ("_source", "_slot", "_spec", "__weakref__")
+
+    _source: Any
+    """Its array; or the `Trace` in which it is pending; or the `Failure` that befell it."""
+    _slot: int
+    """Its place in that trace's log."""
+    _spec: Spec
+
+
+class Cell:
+    """The engine's view of a variable."""
+
+    __slots__ = ("_value", "__weakref__")
+
+    _value: Any
+
+
+@dataclass(frozen=True)
+class Failure:
+    """Stands in for the array of a value that could not be computed."""
+
+    kind: type[Exception]
+    message: str
+
+    def error(self) -> Exception:
+        return self.kind(self.message)
+
+
+@dataclass(eq=False, slots=True)
+class Step(Instruction):
+    """An instruction whose slots are positions in a log, and a node of the trie."""
+
+    loads: Sequence[tuple[int, Spec]]
+    """The operands that entered the log with this step, and their specs."""
+
+
+class Reader(Protocol):
+    """Something that follows a trace, as a gradient tape does."""
+
+    def catch_up(self) -> None:
+        """Take what is wanted from the log, which is about to be dropped."""
+
+
+START = object()
+steps: Cache[Step] = Cache(budget=65_536)
+
+
+class Trace:
+    """The pending ops of one thread, or the ops of a sub-program that is being traced."""
+
+    __slots__ = (
+        "log", "leaves", "cells", "assignments", "borrowed", "cap", "host_bytes", "step_ended",
+        "epoch", "mode", "readers", "depth", "scope", "tracing", "around",
+    )  # fmt: skip
+
+    log: list[Any]
+    leaves: dict[int, int]
+    """The slot of each value that came from outside the trace, by `id`."""
+    cells: dict[int, Any]
+    """The cell that each slot was read from, if any."""
+    assignments: list[tuple[int, Sequence[Cell], list[Any]]]
+    """For each assignment: where in the log, to which cells, and their old slots or values."""
+    borrowed: dict[int, Array]
+    """Results that were computed early, for another thread."""
+    cap: int
+    host_bytes: int
+    step_ended: bool
+    """True once the log holds a tape's work or an update: the next tape then starts a new step."""
+    epoch: int
+    """How many logs came before this one."""
+
+    def __init__(self, tracing: str | None = None) -> None:
+        self.tracing = tracing
+        """The name of what is tracing a sub-program here. Such a trace never runs."""
+        self.around: list[Trace] = []
+        """The traces whose pending values it may capture."""
+        self.mode = "auto"
+        self.scope = ""
+        self.readers: list[Any] = []
+        self.depth = 0
+        """How many tapes and backward passes are under way."""
+        self.epoch = 0
+        for name, value in zip(PER_LOG, self.blank()):
+            setattr(self, name, value)
+
+    def blank(self) -> tuple[Any, ...]:
+        """Return what the attributes named in `PER_LOG` are for an empty log."""
+        return [START], {}, {}, [], {}, self._cap(), 0, False, self.epoch + 1
+
+    def _cap(self) -> int:
+        if self.tracing:
+            return sys.maxsize
+        if self.mode == "immediate":
+            return 0
+        return SLOT_CAP_WITH_READER if self.depth else SLOT_CAP
+
+    def set_mode(self, mode: str) -> None:
+        self.mode = mode
+        self.cap = self._cap()
+
+    def follow(self, reader: Reader) -> None:
+        self.readers.append(reader)
+        self.cap = self._cap()
+
+    def extend(self, key: tuple[Any, ...]) -> Step:
+        """Add to the trie the step that `key` describes, checking shapes and dtypes."""
+        log = self.log
+        slot = start = len(log)
+        operands, specs, fresh = [], [], []
+        for operand in key[2:]:
+            if type(operand) is int:
+                operands.append(operand)
+                specs.append(
+                    log[operand]._spec if operand < start else specs[operands.index(operand)]
+                )
+            else:
+                fresh.append(len(operands))
+                operands.append(slot)
+                specs.append(operand)
+                slot += 1
+        kernel = kernel_for(key[1], tuple(specs))
+        loads = [(operands[i], kernel.operands[i]) for i in fresh] if fresh else ()
+        step = Step(kernel, tuple(operands), range(slot, slot + len(kernel.outputs)), loads)
+        return steps.put(key, step, 1 + len(operands) // 8)
+
+    def abandon_op(self) -> None:
+        """Forget the operands of an op that was not appended after all."""
+        while self.leaves and next(reversed(self.leaves.values())) >= len(self.log):
+            self.cells.pop(self.leaves.popitem()[1], None)
+
+    def slot_of(self, value: Value) -> int | None:
+        return value._slot if value._source is self else self.leaves.get(id(value))
+
+
+PER_LOG = Trace.__slots__[:9]
+
+
+def steps_in(log: Sequence[Any]) -> list[Step]:
+    return [entry for entry in log if type(entry) is Step]
+
+
+class _Thread(threading.local):
+    def __init__(self) -> None:
+        self.trace = Trace()
+
+
+thread = _Thread()
+"""`thread.trace` is where the calling thread's ops go."""

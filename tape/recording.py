@@ -1,0 +1,264 @@
+"""What a tape holds, and how it gets it from the trace.
+
+Every op already goes into the thread's trace, so a tape does nothing per op. It remembers where in
+the trace it started, and *catches up* when it is paused, asked something, or about to lose the
+log to a flush. Catching up keeps the ops that have a tracked input. Which ops those are depends
+only on structure, so the answer is memoised, and a repeated step costs two look-ups and a copy.
+
+A recording numbers the values that it keeps. Such a number is called a *place*, to tell it from a
+slot of the trace.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gradtape.tape.attrs import AttrBuilder
+from gradtape.tape.engine.cache import Cache
+from gradtape.tape.engine.op import Kernel
+from gradtape.tape.engine.program import picker
+from gradtape.tape.engine.spec import Spec
+from gradtape.tape.engine.trace import Step, Trace, Value, steps_in, thread
+from gradtape.tape.operation import ForwardOperation, GradientFunction
+from gradtape.tape.tensor import Operand, Tensor, wrap
+from gradtape.tape.variable import Variable
+
+STOP_GRADIENT = "StopGradient"
+_ADOPTED = -1
+
+
+class Entry(NamedTuple):
+    """A recorded op, with the places of its inputs and outputs."""
+
+    kernel: Kernel
+    inputs: tuple[int, ...]
+    outputs: range
+
+
+class Window:
+    """The steps of a log from some slot on, and the tensors that they take from elsewhere."""
+
+    def __init__(self, log: list[Any], start: int) -> None:
+        self.steps = steps_in(log[start:])
+        read = {slot for step in self.steps for slot in step.operands}
+        made = {slot for step in self.steps for slot in step.results}
+        self.externals = [slot for slot in sorted(read - made) if isinstance(log[slot], Value)]
+
+
+class Section:
+    """What one window adds to a recording, given which of its externals are tracked."""
+
+    def __init__(self, steps: Iterable[Step], externals: dict[int, int | None], start: int) -> None:
+        """`externals` gives each slot's place, or `_ADOPTED`, or None if it is not tracked."""
+        self.entries: list[Entry] = []
+        self.adopted: list[tuple[int, int]] = []
+        """The slot and the place of each external that is tracked from here on."""
+        self.tracked: list[int] = []
+        places = {slot: place for slot, place in externals.items() if place is not None}
+        kept: list[int] = []  # the slot of each new place
+        for step in steps:
+            if places.keys().isdisjoint(step.operands):
+                continue
+            inputs = []
+            for slot in step.operands:
+                place = places.get(slot)
+                if place is None or place == _ADOPTED:
+                    new = start + len(kept)
+                    kept.append(slot)
+                    if place is not None:
+                        places[slot] = new
+                        self.adopted.append((slot, new))
+                        self.tracked.append(new)
+                    place = new
+                inputs.append(place)
+            kernel = step.kernel
+            outputs = range(start + len(kept), start + len(kept) + len(step.results))
+            kept += step.results
+            self.entries.append(Entry(kernel, tuple(inputs), outputs))
+            for slot, place, spec in zip(step.results, outputs, kernel.outputs):
+                if spec.inexact and kernel.op.name != STOP_GRADIENT:
+                    places[slot] = place
+                    self.tracked.append(place)
+        self.pick_kept = picker(kept)
+        self.pick_tracked = picker(self.tracked)
+
+
+_windows: Cache[Window] = Cache(budget=65_536)
+_sections: Cache[Section] = Cache(budget=65_536)
+
+
+class Recording:
+    """The ops that were applied to tracked tensors, and the tensors that they involve."""
+
+    def __init__(self, watch_accessed_variables: bool) -> None:
+        self.watch_accessed_variables = watch_accessed_variables
+        self.escaped = False
+        """True once a tracked value has been taken out with `.numpy()` or the like."""
+        self.trace: Trace | None = None
+        """The trace that it follows, between `open` and `close`."""
+        self._cursor = (0, 0)  # the trace's epoch, and the first slot not yet seen
+        self.clear()
+
+    def clear(self) -> None:
+        """Forget everything, and let go of the tensors."""
+        self.values: list[Any] = []
+        """The tensor, or the Python scalar, at each place."""
+        self.places: dict[int, int] = {}
+        """The place of each tracked tensor, by `id`. `values` keeps those ids from being reused."""
+        self.variables: dict[Variable, list[int]] = {}
+        """For each watched variable, the places of the values that it had when it was used."""
+        self.custom_gradients: dict[int, GradientFunction] = {}
+        self.sections: list[tuple[Section, str]] = []
+        """Each with its name scope. The last one identifies the structure of the whole."""
+
+    def open(self) -> None:
+        self.trace = thread.trace
+        self.trace.depth += 1
+        self.resume()
+
+    def close(self) -> None:
+        trace = self.trace
+        if trace is not None:
+            try:
+                self.pause()
+            finally:
+                self.trace = None
+                trace.depth -= 1
+                trace.step_ended = True
+
+    @property
+    def running(self) -> bool:
+        return self.trace is not None and self in self.trace.readers
+
+    def resume(self) -> None:
+        if self.trace is not None and not self.running:
+            self._cursor = self.trace.epoch, len(self.trace.log)
+            self.trace.follow(self)
+
+    def pause(self) -> None:
+        if self.trace is not None and self.running:
+            try:
+                self.catch_up()
+            finally:
+                self.trace.readers.remove(self)
+
+    def catch_up(self) -> None:
+        """Take in the ops that the trace has gained since the last call."""
+        trace = self.trace
+        if trace is None or self not in trace.readers:
+            return
+        log = trace.log
+        start = self._cursor[1] if self._cursor[0] == trace.epoch else 1
+        if start == len(log):
+            return
+        window = _windows.get((start, log[-1])) or _windows.put(
+            (start, log[-1]), Window(log, start), len(log) - start
+        )
+        wiring = [self._place(log[slot], trace.cells.get(slot)) for slot in window.externals]
+        key = (self.sections[-1][0] if self.sections else None, len(self.values), window, *wiring)
+        section = _sections.get(key)
+        if section is None:
+            section = Section(window.steps, dict(zip(window.externals, wiring)), len(self.values))
+            _sections.put(key, section, len(log) - start)
+        if section.entries:
+            self.values += section.pick_kept(log)
+            self.places.update(zip(map(id, section.pick_tracked(self.values)), section.tracked))
+            for slot, place in section.adopted:
+                if slot in trace.cells:
+                    self.variables.setdefault(trace.cells[slot], []).append(place)
+            self.sections.append((section, trace.scope))
+        self._cursor = trace.epoch, len(log)
+
+    def _place(self, tensor: Tensor, variable: Variable | None) -> int | None:
+        place = self.places.get(id(tensor))
+        return _ADOPTED if place is None and self.adopts(tensor, variable) else place
+
+    def adopts(self, tensor: Tensor, variable: Variable | None) -> bool:
+        """Say whether to start tracking a tensor, which may be a variable's value, on its use."""
+        return (
+            variable is not None
+            and tensor._spec.inexact
+            and (
+                (variable.trainable and self.watch_accessed_variables) or variable in self.variables
+            )
+        )
+
+    def tracks(self, x: Operand) -> bool:
+        """Say whether an op on `x` would be recorded, if this recording is running."""
+        self.catch_up()
+        return self._place(x._tensor(), x if isinstance(x, Variable) else None) is not None
+
+    def watch(self, x: Operand) -> None:
+        """Track `x` from here on. The caller has caught up."""
+        tensor = x._tensor()
+        places = self.variables.setdefault(x, []) if isinstance(x, Variable) else []
+        if tensor._spec.inexact and id(tensor) not in self.places:
+            self.values.append(tensor)
+            places.append(len(self.values) - 1)
+            self.places[id(tensor)] = len(self.values) - 1
+
+    def places_of(self, x: Operand) -> list[int]:
+        """Return the places whose gradients add up to that of `x`."""
+        if isinstance(x, Variable):
+            return self.variables.get(x, [])
+        place = self.places.get(id(x._tensor()))
+        return [] if place is None else [place]
+
+    def attach(self, outputs: list[Tensor], gradient_function: GradientFunction) -> None:
+        """Keep a gradient function with the op just recorded, if it is one that we keep."""
+        self.catch_up()
+        if any(id(output) in self.places for output in outputs):
+            last = self.sections[-1][0].entries[-1]
+            self.custom_gradients[last.outputs.start] = gradient_function
+
+    def entries(self) -> list[Entry]:
+        return [entry for section, _ in self.sections for entry in section.entries]
+
+    def operations(self) -> list[ForwardOperation]:
+        """Return the recorded ops as users see them."""
+        self.catch_up()
+        tracked = set(self.places.values())
+        uses: Counter[str] = Counter()
+        operations = []
+        for section, scope in self.sections:
+            for entry in section.entries:
+                operation = operation_of(entry, self.values, tracked)
+                operation.custom_gradient = self.custom_gradients.get(entry.outputs.start)
+                name = scope + operation.op_name
+                operation.name = f"{name}_{uses[name]}" if uses[name] else name
+                uses[name] += 1
+                operations.append(operation)
+        return operations
+
+
+def operation_of(entry: Entry, values: Any, wanted: set[int]) -> ForwardOperation:
+    """Spell out an entry. `values` maps places to values; `wanted` ones need a gradient."""
+    kernel, inputs, outputs = entry
+    return ForwardOperation(
+        kernel.op.name,
+        [as_tensor(values[place], spec) for place, spec in zip(inputs, kernel.operands)],
+        [values[place] for place in outputs],
+        [index for index, place in enumerate(inputs) if place not in wanted],
+        AttrBuilder.of_op(kernel.op.attrs),
+    )
+
+
+def as_tensor(value: Any, spec: Spec) -> Tensor:
+    """Return a kept value as a tensor. A Python scalar gets the dtype that its op gave it."""
+    if type(value) is Tensor:
+        return value
+    with np.errstate(all="ignore"):
+        return wrap(np.array(value, spec.dtype))
+
+
+def descendants(entries: Iterable[Entry], places: Iterable[int]) -> set[int]:
+    """Return these places, and every place that is computed from one of them."""
+    reached = set(places)
+    for entry in entries:
+        if not reached.isdisjoint(entry.inputs):
+            reached.update(entry.outputs)
+    return reached

@@ -1,0 +1,50 @@
+"""Blocks that change how the ops inside them are taped."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from typing import TYPE_CHECKING
+
+from gradtape.tape.engine.trace import thread
+
+if TYPE_CHECKING:
+    from gradtape.tape.recording import Recording
+
+
+@contextmanager
+def paused(recordings: Sequence[Recording] | None) -> Iterator[None]:
+    """Pause those of these recordings that are running in this thread; by default, all."""
+    running = [r for r in thread.trace.readers if recordings is None or r in recordings]
+    try:
+        for recording in running:
+            recording.pause()
+        yield
+    finally:
+        for recording in running:
+            recording.resume()
+
+
+def no_grad() -> AbstractContextManager[None]:
+    """Pause every tape that is open in this thread. A tape opened inside the block records."""
+    return paused(None)
+
+
+@contextmanager
+def name_scope(name: str) -> Iterator[None]:
+    """Prefix the names of the operations and variables made inside the block with `name/`."""
+    if not isinstance(name, str):
+        raise TypeError(f"name_scope: the name must be a string, not {name!r}")
+    trace = thread.trace
+    outer = trace.scope
+
+    def switch(scope: str) -> None:
+        for recording in trace.readers:
+            recording.catch_up()
+        trace.scope = scope
+
+    switch(f"{outer}{name}/")
+    try:
+        yield
+    finally:
+        switch(outer)

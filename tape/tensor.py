@@ -1,0 +1,205 @@
+"""`Tensor`, and the ways in which a value leaves gradtape: to Python and to NumPy."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable, Sequence
+from typing import Any, TypeAlias
+
+import jax
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike, NDArray
+
+from gradtape.tape.engine.flush import read
+from gradtape.tape.engine.spec import Array, spec_of
+from gradtape.tape.engine.trace import Trace, Value, thread
+from gradtape.tape.methods import ArrayMethods
+from gradtape.tape.table import counterparts, ops
+
+_WAYS_OUT = (
+    "To take the value out on purpose, use .item(), .numpy() or gt.stop_gradient(x); to keep the "
+    "gradient, use gradtape's own function"
+)
+
+
+class Operand(ArrayMethods):
+    """A tensor or a variable: something with a value, which a tape may be tracking."""
+
+    __slots__ = ()
+
+    def _tensor(self) -> Tensor:
+        """Return the plain tensor that holds the value."""
+        raise NotImplementedError
+
+    def _tracked(self) -> bool:
+        """Say whether a gradient would be lost if the value were taken out now."""
+        source = self._tensor()._source
+        if type(source) is Trace and source.tracing:
+            return True
+        return any(recording.tracks(self) for recording in thread.trace.readers)
+
+    def _read(self) -> NDArray[Any]:
+        return np.asarray(read(self._tensor()))
+
+    def _read_on_purpose(self) -> NDArray[Any]:
+        for recording in thread.trace.readers:
+            recording.escaped |= recording.tracks(self)
+        return self._read()
+
+    def _read_untracked(self, how: str) -> NDArray[Any]:
+        if self._tracked():
+            raise TypeError(f"{how} would cut the gradient of a tracked tensor. {_WAYS_OUT}")
+        return self._read()
+
+    def numpy(self) -> NDArray[Any]:
+        """Return a copy of the value as a NumPy array. No gradient flows through it."""
+        return self._read_on_purpose().copy()
+
+    def item(self) -> Any:
+        """Return the only element as a Python scalar. No gradient flows through it."""
+        if self._spec.size != 1:
+            raise ValueError(f"item: a {self._spec} tensor is not one number; use .numpy()")
+        return self._read_on_purpose().item()
+
+    def tolist(self) -> Any:
+        """Return the value as nested Python lists. No gradient flows through them."""
+        return self._read_on_purpose().tolist()
+
+    def __bool__(self) -> bool:
+        return bool(self._read())
+
+    def __int__(self) -> int:
+        return int(self._read())
+
+    def __index__(self) -> int:
+        if self._spec.kind not in "iu" or self.shape:
+            raise TypeError(f"a {self._spec} tensor is not an index; use a 0-d integer tensor")
+        return operator.index(self._read())
+
+    def __float__(self) -> float:
+        return float(self._read_untracked("float(x), or a function from `math`,"))
+
+    def __complex__(self) -> complex:
+        return complex(self._read_untracked("complex(x)"))
+
+    def __contains__(self, value: TensorLike) -> bool:
+        return bool(ops.any(ops.equal(self, value)))
+
+    def __format__(self, format_spec: str) -> str:
+        return format(self._read(), format_spec) if format_spec else str(self)
+
+    def _describe(self, *details: str) -> str:
+        prefix = "Tensor(" if isinstance(self, Tensor) else "Variable("
+        source = self._tensor()._source
+        if type(source) is Trace and source.tracing:
+            text = "<traced>"
+        else:
+            text = np.array2string(self._read(), separator=", ", prefix=prefix)
+        shape = [f"shape={self.shape}"] if self.shape else []
+        return prefix + ", ".join([text, *shape, f"dtype={self.dtype}", *details]) + ")"
+
+    def __repr__(self) -> str:
+        return self._describe()
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
+        if copy is False:
+            raise ValueError("a tensor shares no memory with NumPy; leave out copy=False")
+        return np.array(self._read_untracked("converting it to a NumPy array"), dtype)
+
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
+        """Record a ufunc that we have. Run any other on the values, if none is tracked."""
+        ours = counterparts.get(ufunc)
+        if ours is not None and method == "__call__" and not options:
+            return ours(*inputs)
+        written = [*options.get("out", ()), *inputs[: method == "at"]]
+        if any(isinstance(x, Operand) for x in written):
+            raise TypeError(f"np.{ufunc.__name__}: out= cannot be a tensor; use the result")
+        name = f"np.{ufunc.__name__}" + ("" if method == "__call__" else f".{method}")
+        if options:
+            name += f" with {', '.join(f'{option}=' for option in options)}"
+        if "out" in options:
+            name += " (as in `array += x`; write `array = array + x`)"
+        return _on_values(name, getattr(ufunc, method), inputs, options)
+
+    def __array_function__(
+        self, function: Callable[..., Any], types: Any, args: Any, options: dict[str, Any]
+    ) -> Any:
+        """Record a NumPy function if a tensor is tracked. Otherwise give NumPy's own result."""
+        if function in _NEED_NO_VALUES:
+            return _NEED_NO_VALUES[function](*args, **options)
+        ours = counterparts.get(function)
+        leaves = jax.tree.leaves((args, options))
+        if ours is not None and any(isinstance(x, Operand) and x._tracked() for x in leaves):
+            return ours(*args, **options)
+        name = f"{function.__module__}.{function.__name__}, which gradtape lacks,"
+        return _on_values(name, function, args, options)
+
+
+def _on_values(name: str, function: Callable[..., Any], args: Any, options: Any) -> Any:
+    """Call a NumPy function on copies of the values, refusing to write to those."""
+    found = False
+
+    def value(x: Any) -> Any:
+        nonlocal found
+        if not isinstance(x, Operand):
+            return x
+        found = True
+        return x._read_untracked(name).copy()
+
+    if function in _WRITE_TO_FIRST_ARGUMENT and isinstance(args[0], Operand):
+        raise TypeError(f"np.{function.__name__} would write to a tensor, which is immutable")
+    if isinstance(options.get("out"), Operand):
+        raise TypeError(f"np.{function.__name__}: out= cannot be a tensor; use the result")
+    args, options = jax.tree.map(value, (args, options))
+    if not found:
+        raise TypeError(f"np.{function.__name__}: pass the tensors in a list or a tuple")
+    return function(*args, **options)
+
+
+def _without_values(function: Callable[..., Any]) -> Callable[..., Any]:
+    def stand_in(x: Any) -> Any:
+        return np.broadcast_to(np.zeros((), x.dtype), x.shape) if isinstance(x, Operand) else x
+
+    return lambda *args, **options: function(*map(stand_in, args), **options)
+
+
+_NEED_NO_VALUES: dict[Any, Callable[..., Any]] = {
+    function: _without_values(function)
+    for function in (np.shape, np.ndim, np.size, np.result_type, np.iscomplexobj, np.isrealobj)
+}
+_WRITE_TO_FIRST_ARGUMENT = {
+    np.copyto, np.fill_diagonal, np.place, np.put, np.put_along_axis, np.putmask,
+}  # fmt: skip
+
+
+class Tensor(Operand, Value):
+    """An immutable array that ops take and return. Make one with `gt.asarray`.
+
+    Its shape and dtype are known at once. Its value may be computed later, together with other
+    pending ops, and at the latest when it is read.
+    """
+
+    __slots__ = ()
+
+    def _tensor(self) -> Tensor:
+        return self
+
+    def __copy__(self) -> Tensor:
+        return self
+
+    def __deepcopy__(self, memo: Any) -> Tensor:
+        return self
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return ops.asarray, (self._read_untracked("pickling it"),)
+
+
+TensorLike: TypeAlias = "ArrayMethods | ArrayLike | Sequence[TensorLike]"
+
+
+def wrap(array: Array) -> Tensor:
+    """Make a tensor of an array that nobody else can write to."""
+    tensor = Tensor()
+    tensor._source = array
+    tensor._spec = spec_of(array.shape, array.dtype)
+    return tensor

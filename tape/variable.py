@@ -1,0 +1,164 @@
+"""`Variable`: a name for a succession of tensors."""
+
+from __future__ import annotations
+
+import itertools
+from collections import deque
+from collections.abc import Callable, Sequence
+from typing import Any, Self
+
+from gradtape.tape.engine.flush import flush, lock, read
+from gradtape.tape.engine.trace import Cell, Trace, thread
+from gradtape.tape.promotion import RANK
+from gradtape.tape.scopes import no_grad
+from gradtape.tape.table import ops
+from gradtape.tape.tensor import Operand, Tensor, TensorLike, wrap
+
+_serials = itertools.count()
+
+_SLOTS_PER_ROUND = 512
+"""A loop of updates without a tape is flushed between rounds, in pieces of at least this size."""
+
+
+class Variable(Operand, Cell):
+    """A mutable tensor of fixed shape and dtype, usable wherever a tensor is.
+
+    Tapes watch a trainable variable as soon as it is used. Assigning to a variable never changes
+    what was already recorded. Variables are hashed by identity.
+    """
+
+    __slots__ = ("_spec", "_serial", "trainable", "name")
+
+    _value: Tensor
+
+    def __init__(self, value: TensorLike, trainable: bool = True, name: str | None = None) -> None:
+        value = ops.operand(value)
+        if trainable and value._tracked():
+            raise ValueError(
+                "Variable: a gradient cannot flow into a trainable variable's initial value, and "
+                "this one is tracked by a tape. Pass gt.stop_gradient(value)"
+            )
+        self.trainable = trainable
+        self._serial = next(_serials)
+        scope = thread.trace.scope
+        self.name = scope + (f"Variable_{self._serial}" if name is None else name)
+        tensor = value._tensor()
+        pending = type(tensor._source) is Trace
+        self._value = _version(tensor, tensor.dtype) if pending else wrap(read(tensor))
+        self._spec = self._value._spec
+
+    def _tensor(self) -> Tensor:
+        return self._value
+
+    def assign(self, value: TensorLike) -> Self:
+        """Replace the value with one of the same shape, cast to the variable's dtype."""
+        return self._update("assign", lambda _, new: ops.operand(new), value)
+
+    def assign_add(self, delta: TensorLike) -> Self:
+        """Add to the value."""
+        return self._update("assign_add", ops.add, delta)
+
+    def assign_sub(self, delta: TensorLike) -> Self:
+        """Subtract from the value."""
+        return self._update("assign_sub", ops.subtract, delta)
+
+    def _update(self, name: str, combine: Callable[..., Tensor], operand: TensorLike) -> Self:
+        if not isinstance(operand, int | float | complex):
+            operand = ops.operand(operand)
+            refuse_tracked(name, self, operand)
+
+        def new_values() -> list[Tensor]:
+            value = combine(self, operand)
+            if value.shape != self.shape:
+                raise ValueError(
+                    f"{name}: variable {self.name!r} has shape {self.shape}, and cannot take a "
+                    f"value of shape {value.shape}; reshape or broadcast the value"
+                )
+            if RANK[value._spec.kind] > RANK[self._spec.kind]:
+                raise TypeError(
+                    f"{name}: variable {self.name!r} is {self.dtype}, and cannot take a "
+                    f"{value.dtype} value; convert it with .astype() if the loss is intended"
+                )
+            return [_version(value, self.dtype)]
+
+        assign_together([self], new_values)
+        return self
+
+    def __iadd__(self, other: TensorLike) -> Any:
+        return self.assign_add(other)
+
+    def __isub__(self, other: TensorLike) -> Any:
+        return self.assign_sub(other)
+
+    def __imul__(self, other: TensorLike) -> Any:
+        return self._update("*=", ops.multiply, other)
+
+    def __itruediv__(self, other: TensorLike) -> Any:
+        return self._update("/=", ops.divide, other)
+
+    def __ifloordiv__(self, other: TensorLike) -> Any:
+        return self._update("//=", ops.floor_divide, other)
+
+    def __imod__(self, other: TensorLike) -> Any:
+        return self._update("%=", ops.remainder, other)
+
+    def __ipow__(self, other: TensorLike) -> Any:
+        return self._update("**=", ops.power, other)
+
+    def __imatmul__(self, other: TensorLike) -> Any:
+        return self._update("@=", ops.matmul, other)
+
+    def __iand__(self, other: TensorLike) -> Any:
+        return self._update("&=", ops.bitwise_and, other)
+
+    def __ior__(self, other: TensorLike) -> Any:
+        return self._update("|=", ops.bitwise_or, other)
+
+    def __ixor__(self, other: TensorLike) -> Any:
+        return self._update("^=", ops.bitwise_xor, other)
+
+    __hash__ = object.__hash__
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Variable, (self._read(), self.trainable, self.name)
+
+    def __repr__(self) -> str:
+        return self._describe(f"name={self.name!r}", *["trainable=False"] * (not self.trainable))
+
+
+def _version(value: Tensor, dtype: Any) -> Tensor:
+    """Return a tensor equal to `value` that no tape tracks and nobody else holds."""
+    with no_grad():
+        return ops.identity(value) if value.dtype == dtype else ops.astype(value, dtype)
+
+
+def refuse_tracked(name: str, variable: Variable, value: Operand) -> None:
+    """Raise if storing `value` in `variable` would silently cut a gradient that may be wanted."""
+    recordings = thread.trace.readers
+    wanted = variable.trainable or any(recording.tracks(variable) for recording in recordings)
+    if wanted and any(recording.tracks(value) for recording in recordings):
+        raise ValueError(
+            f"{name}: a gradient cannot flow through variable {variable.name!r}, and the value "
+            "is tracked by a tape that is still recording. Update it after the `with` block, or "
+            "pass gt.stop_gradient(value)"
+        )
+
+
+def assign_together(
+    variables: Sequence[Variable], new_values: Callable[[], Sequence[Tensor]]
+) -> None:
+    """Give the variables the fresh tensors that `new_values` records: all of them, or none."""
+    trace = thread.trace
+    if trace.readers:
+        with no_grad():
+            return assign_together(variables, new_values)
+    again = variables[0]._value._source is trace
+    if again and len(trace.log) > _SLOTS_PER_ROUND and not (trace.depth or trace.tracing):
+        flush(trace)
+    with lock:
+        values = new_values()
+        olds = [trace.slot_of(v._value) or v._value for v in variables]
+        trace.assignments.append((len(trace.log), variables, olds))
+        trace.step_ended = True
+        # One C-level loop, which Ctrl-C cannot interrupt halfway.
+        deque(map(setattr, variables, itertools.repeat("_value"), values), maxlen=0)
