@@ -93,7 +93,7 @@ def _scatter(xp: Any, g: Array, *indices: Array, pattern: Pattern, shape: Shape)
     result, key = xp.zeros(shape, g.dtype), _fill_in(pattern, indices)
     if xp is not np:
         return result.at[key].max(g) if g.dtype == bool else result.at[key].add(g)
-    if any([index.ndim for index in indices]):
+    if np.ndarray in map(type, indices):  # an array can name an element twice
         np.add.at(result, key, g)
     else:
         result[key] = g

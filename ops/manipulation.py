@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
 import math
 from collections.abc import Sequence
@@ -57,9 +58,13 @@ def _stack_spec(*specs: Spec, axis: int) -> Spec:
 
 
 def _split(xp: Any, x: Array, sizes: Shape, axis: int) -> list[Array]:
-    before = (slice(None),) * axis
-    stops = itertools.accumulate(sizes)
-    return [x[(*before, slice(stop - size, stop))] for size, stop in zip(sizes, stops)]
+    return list(map(x.__getitem__, _split_keys(sizes, axis)))
+
+
+@functools.lru_cache(maxsize=256)
+def _split_keys(sizes: Shape, axis: int) -> list[tuple[slice, ...]]:
+    bounds = itertools.pairwise(itertools.accumulate(sizes, initial=0))
+    return [(*[slice(None)] * axis, slice(start, stop)) for start, stop in bounds]
 
 
 def _split_specs(x: Spec, sizes: Shape, axis: int) -> tuple[Spec, ...]:
@@ -146,7 +151,7 @@ def broadcast_to(array: TensorLike, shape: ShapeLike) -> Tensor:
 
 def _to_join(op_name: str, arrays: Sequence[TensorLike]) -> tuple[list[Any], int]:
     """Return the operands of a join, with scalars left weak, and the first one's rank."""
-    operands = [x if type(x) in SCALAR_SPECS else operand(x) for x in arrays]
+    operands = [x if type(x) is Tensor or type(x) in SCALAR_SPECS else operand(x) for x in arrays]
     if not operands:
         raise ValueError(f"{op_name}: the list of tensors is empty; give at least one")
     return operands, getattr(operands[0], "ndim", 0)

@@ -17,8 +17,8 @@ _TRANSPARENT = {"Identity", "StopGradient", "Neg", "Reshape", "Transpose", "Broa
 
 def protect_quotients(program: Program) -> Program:
     """Put a barrier wherever one division reads the result of another."""
-    builder = Builder(program.inputs)
-    slots = {slot: slot for slot in range(program.input_count)}
+    builder = Builder(program.input_specs)
+    slots = dict(zip(program.inputs, builder.inputs))
     quotients: set[int] = set()
     for instruction in program.instructions:
         name = instruction.kernel.op.name

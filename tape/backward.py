@@ -1,21 +1,22 @@
 """The backward pass: apply each recorded op's gradient function, from the last op to the first.
 
 Gradient functions are written in ordinary ops, so this computes nothing. It records more ops,
-which is why the result can be differentiated again. `memo.py` skips it for a tape seen before.
+which is why the result can be differentiated again. `step_back` is the whole algorithm.
+`rules.py` and `memo.py` do the same for built-in ops without calling their functions again.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, TypeAlias
 
 from gradtape.tape import masks
 from gradtape.tape.define_op import UserKernel
-from gradtape.tape.engine.op import Op
+from gradtape.tape.engine.op import Kernel
 from gradtape.tape.engine.spec import Shape, Spec
-from gradtape.tape.operation import ForwardOperation, GradientFunction
-from gradtape.tape.recording import Entry, descendants, operation_of
-from gradtape.tape.registry import GradientRegistry, PureFactory
+from gradtape.tape.operation import ForwardOperation
+from gradtape.tape.recording import Entry, Recording, descendants
+from gradtape.tape.registry import GradientRegistry
 from gradtape.tape.table import ops
 from gradtape.tape.tensor import Tensor
 
@@ -33,45 +34,51 @@ class Route:
         self.entries: list[Entry] = []
         """The entries whose gradient functions may have to run, last first."""
         self.inner: set[int] = set()
-        """The places that they produce."""
+        """The places that they produce: a gradient that reaches one goes further."""
         reached = self.wanted.intersection(targets)
         for entry in reversed(entries):
-            if not (reached.isdisjoint(entry.outputs) or self.wanted.isdisjoint(entry.inputs)):
-                reached.update(entry.inputs)
-                self.inner.update(entry.outputs)
+            _, inputs, outputs = entry
+            if not (reached.isdisjoint(outputs) or self.wanted.isdisjoint(inputs)):
+                reached.update(inputs)
+                self.inner.update(outputs)
                 self.entries.append(entry)
 
-    def propagate(
-        self,
-        entries: Sequence[Entry],
-        values: Any,
-        adjoints: Adjoints,
-        registry: GradientRegistry,
-        custom_gradients: Mapping[int, GradientFunction],
-    ) -> None:
-        """Move the adjoints back through some of the route's entries."""
-        for entry in entries:
-            upstream = [
-                adjoints.get(place) if place in self.sources else adjoints.pop(place, None)
-                for place in entry.outputs
-            ]
-            if all(gradient is None for gradient in upstream):
-                continue
-            pure = type(registry.factories.get(entry.kernel.op.name)) is PureFactory
-            if not pure:
-                _require_current(entry.kernel.op)
-            operation = operation_of(entry, values, self.wanted)
-            operation.custom_gradient = custom_gradients.get(entry.outputs.start)
-            gradients = registry.lookup(operation)(
-                *[masks.dead(y) if g is None else g for g, y in zip(upstream, operation.outputs)]
-            )
-            if not pure:
-                gradients = _checked(operation, gradients)
-            for place, spec, gradient in zip(entry.inputs, entry.kernel.operands, gradients):
-                if gradient is not None and place in self.wanted:
-                    if place not in self.inner:  # it goes no further, so its mask is of no use
-                        gradient = masks.plain(gradient)
-                    accumulate(adjoints, place, fit(gradient, spec))
+
+def step_back(
+    entry: Entry, route: Route, recording: Recording, adjoints: Adjoints, registry: GradientRegistry
+) -> None:
+    """Move the adjoints of an entry's outputs to its inputs."""
+    kernel, inputs, outputs = entry
+    upstream = [adjoints.get(p) if p in route.sources else adjoints.pop(p, None) for p in outputs]
+    if any(gradient is not None for gradient in upstream):
+        operation = recording.operation(entry, route.wanted)
+        for place, gradient in zip(inputs, input_gradients(kernel, operation, upstream, registry)):
+            if gradient is not None:
+                accumulate(adjoints, place, gradient)
+
+
+def input_gradients(
+    kernel: Kernel,
+    operation: ForwardOperation,
+    upstream: Sequence[Tensor | None],
+    registry: GradientRegistry,
+) -> list[Tensor | None]:
+    """Call an operation's gradient function, and fit what it returns to the inputs."""
+    if isinstance(kernel.op.compute, UserKernel) and kernel.op.compute.replaced:
+        raise RuntimeError(
+            f"op {operation.op_name!r} was defined again after this tape recorded it, so its "
+            "gradient may belong to another kernel; record the tape again"
+        )
+    gradients = registry.lookup(operation)(
+        *[masks.dead(y) if g is None else g for g, y in zip(upstream, operation.outputs)]
+    )
+    if not registry.is_pure(operation.op_name):
+        gradients = _checked(operation, gradients)
+    skipped = set(operation.skip_input_indices)
+    return [
+        None if gradient is None or index in skipped else fit(gradient, spec)
+        for index, (gradient, spec) in enumerate(zip(gradients, kernel.operands, strict=True))
+    ]
 
 
 def accumulate(adjoints: Adjoints, place: int, gradient: Tensor) -> None:
@@ -86,17 +93,7 @@ def fit(gradient: Tensor, spec: Spec) -> Tensor:
         extra = gradient.ndim - spec.ndim
         stretched = [extra + i for i, n in enumerate(spec.shape) if n != gradient.shape[extra + i]]
         gradient = ops.reshape(ops.sum(gradient, (*range(extra), *stretched)), spec.shape)
-    if spec.kind != "c" and gradient._spec.kind == "c":
-        gradient = ops.real(gradient)
     return ops.astype(gradient, spec.dtype)
-
-
-def _require_current(op: Op) -> None:
-    if isinstance(op.compute, UserKernel) and op.compute.replaced:
-        raise RuntimeError(
-            f"op {op.name!r} was defined again after this tape recorded it, so its gradient may "
-            "belong to another kernel; record the tape again"
-        )
 
 
 def _checked(operation: ForwardOperation, gradients: Any) -> list[Tensor | None]:

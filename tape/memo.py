@@ -1,128 +1,106 @@
-"""The memo of backward passes.
+"""The backward pass of a whole tape, and its memo.
 
-Built-in gradient functions record the same ops whenever a tape has the same structure. So from
-the second such tape on, they do not run: what they recorded is appended as one sub-program. Users'
-gradient functions may read Python state, so they run every time, between memoised stretches.
+The route falls into stretches of built-in ops, and single ops with users' gradient functions.
+Those may read Python state, so they run every time. A stretch is linked from its rules into one
+program, appended to the trace as one op, and kept for the next tape of the same structure.
 """
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+from collections.abc import Sequence
 from itertools import groupby
 from typing import Any
 
-from gradtape.tape import masks
-from gradtape.tape.backward import Adjoints, Route
+import numpy as np
+
+from gradtape.tape.backward import Adjoints, Route, accumulate, step_back
+from gradtape.tape.engine import cold
 from gradtape.tape.engine.cache import Cache
-from gradtape.tape.engine.program import picker
+from gradtape.tape.engine.flush import flush, read
+from gradtape.tape.engine.op import Kernel
+from gradtape.tape.engine.program import Builder, picker
+from gradtape.tape.engine.spec import Array, Spec
 from gradtape.tape.engine.trace import thread
 from gradtape.tape.recording import Entry, Recording
-from gradtape.tape.registry import GradientRegistry, PureFactory
-from gradtape.tape.subprogram import Subprogram
-from gradtape.tape.tensor import Tensor
+from gradtape.tape.registry import GradientRegistry
+from gradtape.tape.rules import Parts, parts_of, sweep, whole
+from gradtape.tape.subprogram import call
+from gradtape.tape.tensor import Tensor, wrap
 
-Pattern = tuple[tuple[int, bool], ...]
-"""The places that have an adjoint, each with whether it is masked."""
+
+class _Linked:
+    """A stretch as one program: of the incoming adjoints' parts, then of the tape's values."""
+
+    def __init__(self, stretch: _Stretch, incoming: dict[int, Parts]) -> None:
+        builder = Builder([])
+        adjoints: dict[int, Parts] = {
+            place: [builder.add_input(part._spec) for part in parts]
+            for place, parts in incoming.items()
+        }
+        slots: dict[int, int] = {}
+
+        def slot_at(place: int, spec: Spec) -> int:
+            if place not in slots:
+                slots[place] = builder.add_input(spec)
+            return slots[place]
+
+        def append(kernel: Kernel, operands: Sequence[int]) -> Any:
+            results = builder.append(kernel, *operands)
+            return results if kernel.multiple else results[0]
+
+        sweep(stretch.route, stretch.entries, adjoints, stretch.registry, slot_at, append)
+        self.call = cold.Call(builder.finish(slot for parts in adjoints.values() for slot in parts))
+        self.pick_values = picker(list(slots))
+        self.outgoing = [(place, len(parts)) for place, parts in adjoints.items()]
 
 
 class _Stretch:
     """Consecutive entries of a route, all with built-in gradient functions."""
 
-    def __init__(self, route: Route, entries: list[Entry]) -> None:
-        self.route = route
-        self.entries = entries
-        self.specs = {
-            place: spec
-            for kernel, inputs, outputs in entries
-            for place, spec in zip((*inputs, *outputs), kernel.operands + kernel.outputs)
+    def __init__(self, route: Route, entries: list[Entry], registry: GradientRegistry) -> None:
+        self.route, self.entries, self.registry = route, entries, registry
+        whole_route = len(entries) == len(route.entries)
+        self._outputs = route.inner if whole_route else {p for e in entries for p in e[2]}
+        self._linked: dict[Any, _Linked] = {}
+
+    def step_back(self, values: list[Any], adjoints: Adjoints, at_once: bool) -> None:
+        incoming: dict[int, Parts] = {
+            place: parts_of(adjoints.pop(place)) for place in sorted(adjoints.keys() & self._outputs)
         }
-        self._pick_values = picker(list(self.specs))
-        self._traced: dict[Pattern, tuple[Subprogram, Pattern]] = {}
+        if incoming:
+            outgoing = self._compute(values, incoming) if at_once else self._record(values, incoming)
+            for place, parts in outgoing.items():
+                accumulate(adjoints, place, whole(parts))
 
-    def run(self, values: list[Any], adjoints: Adjoints, registry: GradientRegistry) -> None:
-        incoming = {place: adjoints.pop(place) for place in adjoints.keys() & self.specs.keys()}
-        if not incoming:
-            return
-        pattern, tensors = _flatten(incoming)
-        if pattern not in self._traced:
-            self._traced[pattern] = self._trace(pattern, tensors, registry)
-        subprogram, outgoing = self._traced[pattern]
-        adjoints.update(_unflatten(outgoing, subprogram((*tensors, *self._pick_values(values)))))
+    def _record(self, values: list[Any], incoming: dict[int, Parts]) -> dict[int, Parts]:
+        key = (*incoming, *map(len, incoming.values()))
+        linked = self._linked.get(key) or self._linked.setdefault(key, _Linked(self, incoming))
+        operands = [part for parts in incoming.values() for part in parts]
+        results = call(linked.call, (*operands, *linked.pick_values(values)))
+        outgoing: dict[int, Parts] = {}
+        start = 0
+        for place, length in linked.outgoing:
+            outgoing[place] = results[start : start + length]
+            start += length
+        return outgoing
 
-    def _trace(
-        self, pattern: Pattern, tensors: list[Tensor], registry: GradientRegistry
-    ) -> tuple[Subprogram, Pattern]:
-        outgoing: Pattern = ()
+    @np.errstate(all="ignore")
+    def _compute(self, values: list[Any], incoming: dict[int, Parts]) -> dict[int, Parts]:
+        def array_at(place: int, spec: Spec) -> Array:
+            value = values[place]
+            if type(value) is not Tensor:
+                return spec.dtype.type(value)
+            return value._source if type(value._source) is np.ndarray else cold.load(read(value))
 
-        def propagate(*stand_ins: Tensor) -> list[Tensor]:
-            nonlocal outgoing
-            adjoints = _unflatten(pattern, list(stand_ins[: len(tensors)]))
-            values = dict(zip(self.specs, stand_ins[len(tensors) :]))
-            self.route.propagate(self.entries, values, adjoints, registry, {})
-            for entry in self.entries:  # these are final: sources that were intermediates
-                for place in adjoints.keys() & entry.outputs:
-                    adjoints[place] = masks.plain(adjoints[place])
-            outgoing, results = _flatten(adjoints)
-            return results
-
-        specs = [tensor._spec for tensor in tensors] + list(self.specs.values())
-        return Subprogram("the backward pass", propagate, specs), outgoing
-
-
-def _flatten(adjoints: Adjoints) -> tuple[Pattern, list[Tensor]]:
-    pattern, tensors = [], []
-    for place, gradient in sorted(adjoints.items()):
-        pattern.append((place, type(gradient) is masks.Masked))
-        tensors += [gradient.plain, gradient.live] if type(gradient) is masks.Masked else [gradient]
-    return tuple(pattern), tensors
+        flush(thread.trace)
+        arrays: dict[int, Parts] = {
+            place: [cold.load(read(part)) for part in parts] for place, parts in incoming.items()
+        }
+        sweep(self.route, self.entries, arrays, self.registry, array_at, lambda k, xs: k.run(*xs))
+        return {place: list(map(wrap, parts)) for place, parts in arrays.items()}
 
 
-def _unflatten(pattern: Pattern, tensors: list[Tensor]) -> Adjoints:
-    remaining = iter(tensors)
-    return {
-        place: masks.Masked(next(remaining), next(remaining)) if masked else next(remaining)
-        for place, masked in pattern
-    }
-
-
-class _Memo:
-    """A route, and its stretches once it has been taken twice."""
-
-    def __init__(self, route: Route) -> None:
-        self.route = route
-        self.taken = False
-        self.parts: list[_Stretch | list[Entry]] | None = None
-
-    def split(self, registry: GradientRegistry) -> list[_Stretch | list[Entry]]:
-        def pure(entry: Entry) -> bool:
-            return type(registry.factories.get(entry.kernel.op.name)) is PureFactory
-
-        if self.parts is None:
-            self.parts = [
-                _Stretch(self.route, list(entries)) if is_pure else list(entries)
-                for is_pure, entries in groupby(self.route.entries, pure)
-            ]
-        return self.parts
-
-
-_memos: Cache[_Memo] = Cache(budget=65_536)
-
-
-def _memo_for(
-    recording: Recording, adjoints: Adjoints, sources: list[int], version: Hashable
-) -> _Memo:
-    question = (tuple(adjoints), tuple(sources), version)
-    # The last section identifies the tape at once, but also depends on where flushes fell.
-    quick_key = (recording.sections[-1][0], question)
-    memo = _memos.get(quick_key)
-    if memo is None:
-        entries = recording.entries()
-        key = (tuple(entries), question)
-        memo = _memos.get(key) or _memos.put(
-            key, _Memo(Route(entries, adjoints, sources)), 2 * len(entries)
-        )
-        _memos.put(quick_key, memo, len(recording.sections[-1][0].entries))
-    return memo
+_routes: Cache[tuple[Route, list[_Stretch | Entry]]] = Cache(budget=131_072)
 
 
 def backpropagate(
@@ -131,15 +109,32 @@ def backpropagate(
     """Carry `adjoints`, which start at the targets, back to the places in `sources`."""
     if not recording.sections:
         return
-    memo = _memo_for(recording, adjoints, sources, registry.version)
-    route, values, custom = memo.route, recording.values, recording.custom_gradients
-    # Tracing costs more than it saves on a tape that never comes back.
-    if not memo.taken and thread.trace.mode != "compiled":
-        memo.taken = True
-        route.propagate(route.entries, values, adjoints, registry, custom)
-        return
-    for part in memo.split(registry):
+    last, _ = recording.sections[-1]
+    key = (last, tuple(adjoints), tuple(sources), registry.version)
+    known = _routes.get(key)
+    at_once = False
+    if known is None:
+        route = Route(recording.entries(), adjoints, sources)
+        known = route, _split(route, registry)
+        _routes.put(key, known, 8 + len(recording.values), last.shared)
+        # A tape that is new may never come back, and then linking it would double its cost. Unless
+        # something has to see the ops, its gradients are computed here and now.
+        trace = thread.trace
+        at_once = trace.mode == "auto" and trace.depth == 1 and not (trace.readers or trace.tracing)
+    route, parts = known
+    for part in parts:
         if isinstance(part, _Stretch):
-            part.run(values, adjoints, registry)
+            part.step_back(recording.values, adjoints, at_once)
         else:
-            route.propagate(part, values, adjoints, registry, custom)
+            step_back(part, route, recording, adjoints, registry)
+
+
+def _split(route: Route, registry: GradientRegistry) -> list[_Stretch | Entry]:
+    kernels = {kernel for kernel, _, _ in route.entries}
+    impure = {kernel for kernel in kernels if not registry.is_pure(kernel.op.name)}
+    if not impure:
+        return [_Stretch(route, route.entries, registry)]
+    parts: list[_Stretch | Entry] = []
+    for by_user, entries in groupby(route.entries, lambda entry: entry[0] in impure):
+        parts += entries if by_user else [_Stretch(route, list(entries), registry)]
+    return parts

@@ -6,7 +6,7 @@ pending tensor. Tapes cost nothing here: they read the trace afterwards, in `rec
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, cast
 
 import numpy as np
@@ -14,76 +14,129 @@ import numpy as np
 from gradtape.tape import masks
 from gradtape.tape.engine import backend
 from gradtape.tape.engine.flush import flush, read
-from gradtape.tape.engine.op import Op
+from gradtape.tape.engine.op import Kernel, Op
 from gradtape.tape.engine.spec import KINDS, SCALAR_SPECS, Array
-from gradtape.tape.engine.trace import HOST_BYTES_CAP, Cell, Failure, Step, Trace, steps, thread
+from gradtape.tape.engine.trace import HOST_BYTES_CAP, Failure, Step, Trace, steps, thread
 from gradtape.tape.table import ops
 from gradtape.tape.tensor import Tensor, wrap
+from gradtape.tape.variable import Variable
 
 _known_step = steps.get
+_FLOAT, _INT = SCALAR_SPECS[float], SCALAR_SPECS[int]
+_NOT_ARRAYS = (Trace, Failure)
+_ABSENT: Any = object()
 
 
-def record(op: Op, *operands: Any) -> Tensor:
-    """Append `op` to the trace, and return its result."""
+def record(op: Op, x: Any = _ABSENT, y: Any = _ABSENT, *more: Any) -> Tensor:
+    """Append `op` to the trace, and return its result.
+
+    This is `record_all`, written out for the common case: one or two operands, each a pending
+    tensor, a Python number, or a variable already in use. That takes 0.4 us where the loop takes 1.2.
+    """
+    if more:
+        return record_all(op, (x, y, *more))
     trace = thread.trace
     log = trace.log
-    key = [log[-1], op]  # then the slot of each operand, or its spec if it is new to the trace
-    entries: list[Any] = []
-    wide_integer = False
-    try:
-        for operand in operands:
-            kind = type(operand)
-            cell = None
-            if kind is not Tensor:
-                spec = SCALAR_SPECS.get(kind)
-                if spec is not None:
-                    key.append(spec)
-                    entries.append(operand)
-                    wide_integer |= kind is int and not 0 <= operand < 128
-                    continue
-                if isinstance(operand, Cell):
-                    cell, operand = operand, operand._value
-                elif kind is np.ndarray and operand.dtype in KINDS:
-                    operand = from_host(operand)
-                else:
-                    trace.abandon_op()
-                    return _record_converted(op, operands)
-            if operand._source is trace:
-                slot = operand._slot
-                key.append(slot)
-            elif (slot := trace.leaves.get(id(operand))) is not None:
-                key.append(slot)
-            else:
-                if type(operand._source) in _NOT_ARRAYS:
-                    _admit(operand, trace)
-                slot = trace.leaves[id(operand)] = len(log) + len(entries)
-                key.append(operand._spec)
-                entries.append(operand)
-            if cell is not None:
-                trace.cells[slot] = cell
-
-        step = _known_step(path := tuple(key)) or trace.extend(path)
-        if wide_integer:
-            _check_integers(step, operands)
-        kernel = step.kernel
-        results: Any = []
-        for slot, spec in zip(step.results, kernel.outputs):
-            result = Tensor()
-            result._source, result._slot, result._spec = trace, slot, spec
-            results.append(result)
-        log += (*entries, *results, step)  # in one go, so that Ctrl-C cannot leave half an op
-    except BaseException as error:
-        trace.abandon_op()
-        raise error.with_traceback(None)  # noqa: B904  (the engine's frames would not help)
-    if len(log) > trace.cap:
+    first: Any
+    second: Any
+    scalars: tuple[float, ...] = ()
+    if type(x) is Tensor and x._source is trace:
+        first = x._slot
+    elif type(x) is float:
+        first, scalars = _FLOAT, (x,)
+    elif type(x) is not Variable or (first := trace.leaves.get(id(x._value))) not in trace.cells:
+        return record_all(op, () if x is _ABSENT else (x,) if y is _ABSENT else (x, y))
+    key: tuple[Any, ...]
+    if y is _ABSENT:
+        key = log[-1], op, first
+    else:
+        if type(y) is Tensor and y._source is trace:
+            second = y._slot
+        elif type(y) is float:
+            second, scalars = _FLOAT, (*scalars, y)
+        elif type(y) is int and 0 <= y < 128:  # which every dtype can hold
+            second, scalars = _INT, (*scalars, y)
+        elif type(y) is not Variable or (second := trace.leaves.get(id(y._value))) not in trace.cells:
+            return record_all(op, (x, y))
+        key = log[-1], op, first, second
+    step = _known_step(key) or trace.extend(key)
+    if step.kernel.multiple:
+        return _append(trace, step, scalars)
+    result = Tensor()
+    result._source = trace
+    result._slot = slot = step.results.start
+    result._spec = step.kernel.outputs[0]
+    log += (*scalars, result, step) if scalars else (result, step)
+    if slot > trace.cap:
         flush(trace)
-    return results if kernel.multiple else result
+    return result
 
 
 record_many = cast(Callable[..., list[Tensor]], record)
 """`record`, as a type checker should see it for an op with a list of results."""
 
-_NOT_ARRAYS = (Trace, Failure)
+
+def record_all(op: Op | Kernel, operands: Sequence[Any]) -> Any:
+    """Append an op with any operands, and return its result, or its list of results."""
+    trace = thread.trace
+    log, leaves = trace.log, trace.leaves
+    key = [log[-1], op]  # then the slot of each operand, or its spec if it is new to the trace
+    new: list[Any] = []
+    wide_integer = False
+    try:
+        for operand in operands:
+            kind = type(operand)
+            if kind is Tensor:
+                tensor = operand
+            elif kind in SCALAR_SPECS:
+                key.append(SCALAR_SPECS[kind])
+                new.append(operand)
+                if kind is int and not 0 <= operand < 128:
+                    wide_integer = True
+                continue
+            elif isinstance(operand, Variable):
+                tensor = operand._value
+            elif kind is np.ndarray and operand.dtype in KINDS:
+                tensor = operand = from_host(operand)
+            else:
+                trace.abandon_op()
+                return _record_converted(op, operands)
+            if tensor._source is trace:
+                slot = tensor._slot
+                key.append(slot)
+            elif slot := leaves.get(id(tensor)):
+                key.append(slot)
+            else:
+                if type(tensor._source) in _NOT_ARRAYS:
+                    _admit(tensor, trace)
+                slot = leaves[id(tensor)] = len(log) + len(new)
+                key.append(tensor._spec)
+                new.append(tensor)
+            if tensor is not operand:
+                trace.cells[slot] = operand
+        step = _known_step(path := tuple(key)) or trace.extend(path)
+        if wide_integer:
+            _check_integers(step, operands)
+        return _append(trace, step, new)
+    except BaseException:
+        trace.abandon_op()
+        raise
+
+
+def _append(trace: Trace, step: Step, new: Sequence[Any]) -> Any:
+    results = []
+    slot = step.results.start
+    for spec in step.kernel.outputs:
+        result = Tensor()
+        result._source = trace
+        result._slot = slot
+        result._spec = spec
+        results.append(result)
+        slot += 1
+    trace.log += (*new, *results, step)  # in one go, so that Ctrl-C cannot leave half an op
+    if slot > trace.cap:
+        flush(trace)
+    return results if step.kernel.multiple else result
 
 
 def from_host(array: Array) -> Tensor:
@@ -95,26 +148,26 @@ def from_host(array: Array) -> Tensor:
     return wrap(backend.host_copy(array))
 
 
-def _record_converted(op: Op, operands: tuple[Any, ...]) -> Tensor:
+def _record_converted(op: Op | Kernel, operands: Sequence[Any]) -> Any:
     """Record an op whose operands include masked gradients, or lists and the like."""
+    assert isinstance(op, Op)
     try:
         converted = [x if type(x) in SCALAR_SPECS else ops.operand(x) for x in operands]
     except (TypeError, ValueError) as error:
         raise type(error)(f"{op.name}: {error}") from None
     if any(type(x) is masks.Masked for x in converted):
         return masks.record_masked(op, converted)
-    return record(op, *converted)
+    return record_all(op, converted)
 
 
 def _admit(tensor: Tensor, trace: Trace) -> None:
     """Let in a tensor that failed, or that is pending in another trace; or raise."""
-    source = tensor._source
     # A sub-program may capture what is pending around it. Anything else has to have a value.
-    if not (type(source) is Trace and source in trace.around):
+    if tensor._source not in trace.around:
         read(tensor)
 
 
-def _check_integers(step: Step, operands: tuple[Any, ...]) -> None:
+def _check_integers(step: Step, operands: Sequence[Any]) -> None:
     for operand, spec in zip(operands, step.kernel.operands):
         if type(operand) is int:
             try:

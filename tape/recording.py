@@ -13,7 +13,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -31,12 +31,8 @@ STOP_GRADIENT = "StopGradient"
 _ADOPTED = -1
 
 
-class Entry(NamedTuple):
-    """A recorded op, with the places of its inputs and outputs."""
-
-    kernel: Kernel
-    inputs: tuple[int, ...]
-    outputs: range
+Entry: TypeAlias = tuple[Kernel, tuple[int, ...], range]
+"""A recorded op, with the places of its inputs and of its outputs."""
 
 
 class Window:
@@ -44,9 +40,9 @@ class Window:
 
     def __init__(self, log: list[Any], start: int) -> None:
         self.steps = steps_in(log[start:])
-        read = {slot for step in self.steps for slot in step.operands}
-        made = {slot for step in self.steps for slot in step.results}
-        self.externals = [slot for slot in sorted(read - made) if isinstance(log[slot], Value)]
+        loaded = [slot for step in self.steps for slot, _ in step.loads]
+        earlier = {s for step in self.steps for s in step.operands if s < start} if start > 1 else ()
+        self.externals = [slot for slot in (*earlier, *loaded) if isinstance(log[slot], Value)]
 
 
 class Section:
@@ -57,32 +53,35 @@ class Section:
         self.entries: list[Entry] = []
         self.adopted: list[tuple[int, int]] = []
         """The slot and the place of each external that is tracked from here on."""
-        self.tracked: list[int] = []
+        self.shared = False
+        """Whether a later tape can end in this very section."""
         places = {slot: place for slot, place in externals.items() if place is not None}
         kept: list[int] = []  # the slot of each new place
+        untracked = places.keys().isdisjoint
+        end = start
         for step in steps:
-            if places.keys().isdisjoint(step.operands):
+            if untracked(step.operands):
                 continue
             inputs = []
             for slot in step.operands:
                 place = places.get(slot)
                 if place is None or place == _ADOPTED:
-                    new = start + len(kept)
-                    kept.append(slot)
                     if place is not None:
-                        places[slot] = new
-                        self.adopted.append((slot, new))
-                        self.tracked.append(new)
-                    place = new
+                        places[slot] = end
+                        self.adopted.append((slot, end))
+                    kept.append(slot)
+                    place = end
+                    end += 1
                 inputs.append(place)
-            kernel = step.kernel
-            outputs = range(start + len(kept), start + len(kept) + len(step.results))
-            kept += step.results
-            self.entries.append(Entry(kernel, tuple(inputs), outputs))
-            for slot, place, spec in zip(step.results, outputs, kernel.outputs):
+            kernel, first, slot = step.kernel, end, step.results.start
+            for spec in kernel.outputs:
                 if spec.inexact and kernel.op.name != STOP_GRADIENT:
-                    places[slot] = place
-                    self.tracked.append(place)
+                    places[slot] = end
+                kept.append(slot)
+                slot += 1
+                end += 1
+            self.entries.append((kernel, tuple(inputs), range(first, end)))
+        self.tracked = [place for place in places.values() if place >= start]
         self.pick_kept = picker(kept)
         self.pick_tracked = picker(self.tracked)
 
@@ -155,15 +154,18 @@ class Recording:
         start = self._cursor[1] if self._cursor[0] == trace.epoch else 1
         if start == len(log):
             return
-        window = _windows.get((start, log[-1])) or _windows.put(
-            (start, log[-1]), Window(log, start), len(log) - start
+        last = log[-1]
+        window = _windows.get((start, last)) or _windows.put(
+            (start, last), Window(log, start), len(log) - start, last.shared
         )
         wiring = [self._place(log[slot], trace.cells.get(slot)) for slot in window.externals]
-        key = (self.sections[-1][0] if self.sections else None, len(self.values), window, *wiring)
+        previous = self.sections[-1][0] if self.sections else None
+        key = (previous, len(self.values), window, *wiring)
         section = _sections.get(key)
         if section is None:
             section = Section(window.steps, dict(zip(window.externals, wiring)), len(self.values))
-            _sections.put(key, section, len(log) - start)
+            section.shared = last.shared and (previous is None or previous.shared)
+            _sections.put(key, section, len(log) - start, section.shared)
         if section.entries:
             self.values += section.pick_kept(log)
             self.places.update(zip(map(id, section.pick_tracked(self.values)), section.tracked))
@@ -212,11 +214,23 @@ class Recording:
         """Keep a gradient function with the op just recorded, if it is one that we keep."""
         self.catch_up()
         if any(id(output) in self.places for output in outputs):
-            last = self.sections[-1][0].entries[-1]
-            self.custom_gradients[last.outputs.start] = gradient_function
+            _, _, places = self.sections[-1][0].entries[-1]
+            self.custom_gradients[places.start] = gradient_function
 
     def entries(self) -> list[Entry]:
         return [entry for section, _ in self.sections for entry in section.entries]
+
+    def operation(self, entry: Entry, wanted: set[int]) -> ForwardOperation:
+        """Spell out an entry. `wanted` has the places that need a gradient."""
+        kernel, inputs, outputs = entry
+        return ForwardOperation(
+            kernel.op.name,
+            [as_tensor(self.values[place], spec) for place, spec in zip(inputs, kernel.operands)],
+            self.values[outputs.start : outputs.stop],
+            [index for index, place in enumerate(inputs) if place not in wanted],
+            AttrBuilder.of_op(kernel.op.attrs),
+            self.custom_gradients.get(outputs.start),
+        )
 
     def operations(self) -> list[ForwardOperation]:
         """Return the recorded ops as users see them."""
@@ -226,8 +240,7 @@ class Recording:
         operations = []
         for section, scope in self.sections:
             for entry in section.entries:
-                operation = operation_of(entry, self.values, tracked)
-                operation.custom_gradient = self.custom_gradients.get(entry.outputs.start)
+                operation = self.operation(entry, tracked)
                 name = scope + operation.op_name
                 operation.name = f"{name}_{uses[name]}" if uses[name] else name
                 uses[name] += 1
@@ -235,21 +248,9 @@ class Recording:
         return operations
 
 
-def operation_of(entry: Entry, values: Any, wanted: set[int]) -> ForwardOperation:
-    """Spell out an entry. `values` maps places to values; `wanted` ones need a gradient."""
-    kernel, inputs, outputs = entry
-    return ForwardOperation(
-        kernel.op.name,
-        [as_tensor(values[place], spec) for place, spec in zip(inputs, kernel.operands)],
-        [values[place] for place in outputs],
-        [index for index, place in enumerate(inputs) if place not in wanted],
-        AttrBuilder.of_op(kernel.op.attrs),
-    )
-
-
-def as_tensor(value: Any, spec: Spec) -> Tensor:
+def as_tensor(value: Any, spec: Spec) -> Any:
     """Return a kept value as a tensor. A Python scalar gets the dtype that its op gave it."""
-    if type(value) is Tensor:
+    if isinstance(value, Operand):
         return value
     with np.errstate(all="ignore"):
         return wrap(np.array(value, spec.dtype))
@@ -258,7 +259,7 @@ def as_tensor(value: Any, spec: Spec) -> Tensor:
 def descendants(entries: Iterable[Entry], places: Iterable[int]) -> set[int]:
     """Return these places, and every place that is computed from one of them."""
     reached = set(places)
-    for entry in entries:
-        if not reached.isdisjoint(entry.inputs):
-            reached.update(entry.outputs)
+    for _, inputs, outputs in entries:
+        if not reached.isdisjoint(inputs):
+            reached.update(outputs)
     return reached

@@ -88,6 +88,10 @@ class GradientRegistry:
             )
         return self.factories[name](operation)
 
+    def is_pure(self, op_name: str) -> bool:
+        """Say whether an op's gradient function may be memoised."""
+        return type(self.factories.get(op_name)) is PureFactory
+
     def copy(self) -> GradientRegistry:
         """Return a registry with the same entries, which can then change independently."""
         copy = GradientRegistry()

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from gradtape.tape.engine import cold
+from gradtape.tape.engine.cold import Call
 from gradtape.tape.engine.op import Kernel
-from gradtape.tape.engine.program import Builder, constant, picker, schedule
+from gradtape.tape.engine.program import Builder, Program, Schedule, constant, picker
 from gradtape.tape.engine.spec import Spec
 from gradtape.tape.engine.trace import Trace, Value, steps_in, thread
-from gradtape.tape.record import record, record_many
+from gradtape.tape.record import record_all
 from gradtape.tape.recording import as_tensor
 from gradtape.tape.table import ops
 from gradtape.tape.tensor import Tensor
@@ -28,46 +28,57 @@ class Subprogram:
         stand_ins = [_stand_in(parameters, index, spec) for index, spec in enumerate(specs)]
         try:
             thread.trace = trace
-            results = function(*stand_ins)
             # Through an op, so that each result has a slot, even one that is just an argument.
-            outputs = [result._slot for result in ops.identity_n(results)]
+            returned = ops.identity_n(function(*stand_ins))
         finally:
             thread.trace = outer
         log = trace.log
         trace.log = []  # its tensors point back at it, and only the cycle collector would notice
 
         steps = steps_in(log)
-        if outputs:
-            outputs = list(steps.pop().operands)
-        needed = schedule(steps, outputs)
-        read = {slot for _, last_reads in needed for slot in last_reads}.union(outputs)
-        loads = {slot: spec for step in steps_in(log) for slot, spec in step.loads if slot in read}
-        tensors = [slot for slot in loads if isinstance(log[slot], Value)]
+        loads = {slot: spec for step in steps for slot, spec in step.loads}
+        outputs = steps.pop().operands if returned else ()
+        schedule = Schedule(steps, outputs)
+        read = schedule.needed
+        tensors = [slot for slot in loads if slot in read and isinstance(log[slot], Value)]
         used = [slot for slot in tensors if log[slot]._source is parameters]
+        used.sort(key=lambda slot: log[slot]._slot)
         captured = [slot for slot in tensors if log[slot]._source is not parameters]
 
         builder = Builder(loads[slot] for slot in used + captured)
         slots = {slot: position for position, slot in enumerate(used + captured)}
         for slot, spec in loads.items():
-            if slot not in slots:
+            if slot in read and slot not in slots:
                 (slots[slot],) = builder.add(constant(log[slot], spec))
-        builder.copy((step for step, _ in needed), slots)
+        builder.copy(schedule.instructions, slots)
 
         self.program = builder.finish(slots[slot] for slot in outputs)
-        self.op = cold.call(self.program)
         self.used = [log[slot]._slot for slot in used]
-        """The arguments that the results depend on, in the order that the program takes them."""
+        """The arguments that the results depend on. They are the program's first inputs."""
         self.captured = [log[slot] for slot in captured]
-        """The tensors that the function did not get as arguments. They follow those."""
+        """The tensors that the function did not get as arguments. They are the other inputs."""
+        self._call = Call(self.program)
         self._pick_used = picker(self.used)
+
+    def frozen(self) -> Program:
+        """Return the program with the values of the captured tensors built in."""
+        if not self.captured:
+            return self.program
+        builder = Builder(self.program.input_specs[: len(self.used)])
+        constants = [builder.add(constant(x._read(), x._spec))[0] for x in self.captured]
+        return builder.finish(builder.inline(self.program, [*range(len(self.used)), *constants]))
 
     def __call__(self, arguments: Sequence[Any]) -> list[Tensor]:
         """Record the function's ops for these arguments, and return its results."""
-        operands = [*self._pick_used(arguments), *self.captured]
-        if not thread.trace.readers:
-            return record_many(self.op, *operands)
-        # A tape that is recording has to see the individual ops.
-        return self.program.apply(list(map(as_tensor, operands, self.program.inputs)), _replay)
+        return call(self._call, (*self._pick_used(arguments), *self.captured))
+
+
+def call(kernel: Call, operands: Sequence[Any]) -> list[Tensor]:
+    """Record a program: as one op, or op by op if a tape is recording and has to see them."""
+    if thread.trace.readers:
+        return kernel.body.apply(list(map(as_tensor, operands, kernel.inputs)), _replay)
+    results: list[Tensor] = record_all(kernel, operands)
+    return results
 
 
 def _stand_in(parameters: Trace, index: int, spec: Spec) -> Tensor:
@@ -77,4 +88,5 @@ def _stand_in(parameters: Trace, index: int, spec: Spec) -> Tensor:
 
 
 def _replay(kernel: Kernel, *operands: Tensor) -> list[Tensor]:
-    return record_many(kernel.op, *operands) if kernel.multiple else [record(kernel.op, *operands)]
+    results = record_all(kernel, operands)
+    return results if kernel.multiple else [results]

@@ -10,6 +10,7 @@ import jax
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
+from gradtape.tape.engine.backend import to_host
 from gradtape.tape.engine.flush import read
 from gradtape.tape.engine.spec import Array, spec_of
 from gradtape.tape.engine.trace import Trace, Value, thread
@@ -39,7 +40,8 @@ class Operand(ArrayMethods):
         return any(recording.tracks(self) for recording in thread.trace.readers)
 
     def _read(self) -> NDArray[Any]:
-        return np.asarray(read(self._tensor()))
+        array: NDArray[Any] = to_host(read(self._tensor()))
+        return array
 
     def _read_on_purpose(self) -> NDArray[Any]:
         for recording in thread.trace.readers:

@@ -56,7 +56,7 @@ def _cause(
         factory = registry.factories.get(name)
         if on_path and factory is NOT_DIFFERENTIABLE:
             return f"the path is cut by {name}, which is not differentiable"
-        if on_path and type(factory) is not PureFactory:
+        if on_path and not registry.is_pure(name):
             suspects.insert(0, f"the path is cut by {name}, whose gradient function returned None")
         elif name == STOP_GRADIENT:
             suspects.append(f"the path is cut by {name} (gt.stop_gradient)")

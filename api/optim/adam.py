@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
 
 from gradtape import ops
-from gradtape.optim.optimizer import Optimizer, working_dtype, zeros_for
+from gradtape.ops.define import real_dtype
+from gradtape.optim.optimizer import Optimizer
+from gradtape.optim.state import State, working_dtype
 from gradtape.tape import Tensor, TensorLike, Variable
+from gradtape.tape.engine import DType
 
 
 class Adam(Optimizer):
@@ -29,9 +33,8 @@ class Adam(Optimizer):
         self._require("eps", eps, eps >= 0, "0 or more")
         self._require("weight_decay", weight_decay, weight_decay >= 0, "0 or more")
         self.betas, self.eps, self.weight_decay = betas, eps, weight_decay
-        self._means = [zeros_for(v, "mean") for v in self.variables]
-        self._squares = [zeros_for(v, "mean_square") for v in self.variables]
-        self._steps = Variable(np.zeros(len(self.variables)), trainable=False, name="steps")
+        self._states = [State("mean", self.variables), State("mean_square", self.variables)]
+        self._counters = [Variable(np.zeros(len(self.variables)), trainable=False, name="steps")]
 
     def _hyperparameters(self) -> tuple[Any, ...]:
         return self.lr, *self.betas, self.eps, self.weight_decay
@@ -39,39 +42,38 @@ class Adam(Optimizer):
     def _options(self) -> Hashable:
         return self.weight_decay != 0
 
-    def _state(self, active: Sequence[int]) -> list[Variable]:
-        return [*(self._means[i] for i in active), *(self._squares[i] for i in active), self._steps]
-
     def _update(
         self,
-        active: Sequence[int],
-        weights: Sequence[Tensor],
-        gradients: Sequence[Tensor],
-        state: Sequence[Tensor],
+        gradients: Mapping[int, Tensor],
+        weights: list[Tensor],
+        states: list[list[Tensor]],
+        counters: list[Tensor],
         numbers: Sequence[Tensor],
-    ) -> list[Tensor]:
+    ) -> None:
         lr, beta1, beta2, eps, weight_decay = numbers
-        steps = state[-1] + np.isin(np.arange(len(self.variables)), active)
+        means, squares = states
+        steps = counters[0] = counters[0] + np.array([i in gradients for i in range(len(weights))])
         # Both means start at zero, a bias that these factors undo. They are worked out in float64.
-        rates = ops.unstack(lr / (1 - beta1**steps))
-        rescales = ops.unstack((1 - beta2**steps) ** -0.5)
-        shared = (beta1, 1 - beta1, beta2, 1 - beta2, eps, weight_decay)
-        by_dtype = {
-            d: [x.astype(d) for x in shared] for d in dict.fromkeys(map(working_dtype, weights))
-        }
+        corrections = lr / (1 - beta1**steps), (1 - beta2**steps) ** -0.5
+        shared = beta1, 1 - beta1, beta2, 1 - beta2, eps, weight_decay
 
-        def update(i: int, w: Tensor, g: Tensor, mean: Tensor, square: Tensor) -> list[Tensor]:
-            dtype = working_dtype(w)
-            keep1, take1, keep2, take2, floor, decay = by_dtype[dtype]
-            g = g + decay * w if self.weight_decay else g.astype(dtype)
-            mean = keep1 * mean + take1 * g
-            square = keep2 * square + take2 * _by_parts(ops.square, g)
-            rate, rescale = rates[i].astype(dtype).real, rescales[i].astype(dtype).real
-            step = _by_parts(lambda m, v: m / (ops.sqrt(v) * rescale + floor.real), mean, square)
-            return [w - rate * step, mean, square]
+        @cache
+        def numbers_in(dtype: DType) -> list[Any]:
+            per_variable = [ops.unstack(x.astype(dtype)) for x in corrections]
+            return [*per_variable, *(x.astype(dtype) for x in shared)]
 
-        updated = map(update, active, weights, gradients, state, state[len(active) :])
-        return [*(value for values in zip(*updated) for value in values), steps]
+        for i, g in gradients.items():
+            dtype = working_dtype(g)
+            rates, rescales, keep1, take1, keep2, take2, floor, decay = numbers_in(real_dtype(dtype))
+            g = g + decay * weights[i] if self.weight_decay else g.astype(dtype)
+            means[i] = keep1 * means[i] + take1 * g
+            squares[i] = keep2 * squares[i] + take2 * _by_parts(ops.square, g)
+            step = _by_parts(partial(_direction, rescales[i], floor), means[i], squares[i])
+            weights[i] = weights[i] - rates[i] * step
+
+
+def _direction(rescale: Tensor, eps: Tensor, mean: Tensor, square: Tensor) -> Tensor:
+    return mean / (ops.sqrt(square) * rescale + eps)
 
 
 def _by_parts(f: Callable[..., Tensor], *xs: Tensor) -> Tensor:

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from itertools import islice
 from typing import Any
 
 import jax
 import numpy as np
 
 from gradtape.ops.conversion import operand
+from gradtape.optim.state import State
 from gradtape.tape import Tensor, TensorLike, Variable
-from gradtape.tape.engine import DType, spec_of
+from gradtape.tape.engine import spec_of
 from gradtape.tape.engine.trace import thread
 from gradtape.tape.masks import plain
 from gradtape.tape.promotion import RANK
@@ -24,8 +26,8 @@ _MAX_UPDATES = 64
 class Optimizer:
     """Updates a nest of variables from their gradients.
 
-    A subclass gives its numbers in `_hyperparameters`, its state in `_state`, and its formula in
-    `_update`. The formula is traced once. The numbers are data, so they can change at every step.
+    A subclass gives its numbers in `_hyperparameters` and its formula in `_update`. The formula is
+    traced once. The numbers are data, so they can change at every step.
     """
 
     def __init__(self, variables: Any, lr: TensorLike) -> None:
@@ -38,6 +40,8 @@ class Optimizer:
         self._require("lr", lr, not isinstance(lr, int | float) or lr >= 0, "0 or more")
         self.lr = lr
         """The learning rate. Set it at any time."""
+        self._states: list[State] = []
+        self._counters: list[Variable] = []
         self._updates: dict[Hashable, tuple[Subprogram, list[Variable]]] = {}
 
     def _check_variables(self) -> None:
@@ -65,19 +69,15 @@ class Optimizer:
         """Return whatever else `_update` looks at. A change traces it again."""
         raise NotImplementedError
 
-    def _state(self, active: Sequence[int]) -> list[Variable]:
-        """Return the state that is updated along with the variables at these positions."""
-        raise NotImplementedError
-
     def _update(
         self,
-        active: Sequence[int],
-        weights: Sequence[Tensor],
-        gradients: Sequence[Tensor],
-        state: Sequence[Tensor],
+        gradients: Mapping[int, Tensor],
+        weights: list[Tensor],
+        states: list[list[Tensor]],
+        counters: list[Tensor],
         numbers: Sequence[Tensor],
-    ) -> list[Tensor]:
-        """Return the new weights, followed by the new state."""
+    ) -> None:
+        """Put new tensors in the lists, for the variables whose positions are in `gradients`."""
         raise NotImplementedError
 
     def step(self, gradients: Any) -> None:
@@ -85,71 +85,74 @@ class Optimizer:
 
         A variable whose gradient is None is left as it is, and so is its state.
         """
-        active, gradients = self._checked(gradients)
-        if not active:
+        given = self._checked(gradients)
+        if not given:
             return
-        numbers = self._hyperparameters()
-        key = (active, self._options())
-        update, written = self._updates.get(key) or self._trace(key, active, len(numbers))
-        assign_together(written, lambda: update((*written, *gradients, *numbers)))
+        numbers = [x if type(x) is float else self._number(x) for x in self._hyperparameters()]
+        key = (self._options(), *given)
+        if key not in self._updates:
+            if len(self._updates) >= _MAX_UPDATES:
+                self._updates.clear()
+            self._updates[key] = self._trace(list(given), len(numbers))
+        update, written = self._updates[key]
+        assign_together(written, lambda: update((*written, *given.values(), *numbers)))
 
-    def _checked(self, nest: Any) -> tuple[tuple[int, ...], list[Any]]:
-        """Return the positions of the variables that have a gradient, and those gradients."""
-        try:
-            flat = isinstance(nest, list | tuple) and len(nest) == len(self.variables)
-            if not (flat and all([type(g) is Tensor or g is None for g in nest])):
+    def _number(self, x: Any) -> Any:
+        if isinstance(x, int | np.number):
+            return float(x)
+        x = operand(x)
+        self._require("a hyperparameter's shape", x.shape, not x.shape, "(): one number")
+        return x.astype(np.float64)
+
+    def _checked(self, nest: Any) -> dict[int, Any]:
+        """Return the gradients that are not None, by the position of their variable."""
+        flat = type(nest) in (list, tuple) and len(nest) == len(self.variables)
+        if not (flat and {Tensor, type(None)}.issuperset(map(type, nest))):
+            try:
                 nest = self._structure.flatten_up_to(nest)
-        except ValueError as error:
-            if not flat:
-                raise ValueError(
-                    f"{self._name}.step: give one gradient for each of the {len(self.variables)} "
-                    f"variable(s), nested as {self._structure}"
-                ) from error
-        active, gradients = [], []
+            except ValueError as error:
+                if not flat:
+                    raise ValueError(
+                        f"{self._name}.step: give one gradient for each of the "
+                        f"{len(self.variables)} variable(s), nested as {self._structure}"
+                    ) from error
+        gradients = {}
+        recording = thread.trace.readers
         for position, (v, g) in enumerate(zip(self.variables, nest)):
             if g is None:
                 continue
             if type(g) is not Tensor or g._spec is not v._spec:
-                g = plain(operand(g))
+                g = operand(g)
                 if g.shape != v.shape or RANK[g._spec.kind] > RANK[v._spec.kind]:
                     raise ValueError(
                         f"{self._name}.step: variable {v.name!r} is {v._spec} and its gradient is "
                         f"{g._spec}; give the gradients in the order of the variables"
                     )
-            if thread.trace.readers:
+                g = plain(g.astype(v.dtype))
+            if recording:
                 refuse_tracked(f"{self._name}.step", v, g)
-            active.append(position)
-            gradients.append(g)
-        return tuple(active), gradients
+            gradients[position] = g
+        return gradients
 
-    def _trace(
-        self, key: Hashable, active: Sequence[int], number_count: int
-    ) -> tuple[Subprogram, list[Variable]]:
-        weights, state = [self.variables[i] for i in active], self._state(active)
-        written = weights + state
+    def _trace(self, active: list[int], number_count: int) -> tuple[Subprogram, list[Variable]]:
+        variables = [self.variables[position] for position in active]
+        buffers = [buffer for state in self._states for buffer in state.buffers]
+        written = variables + buffers + self._counters
 
         def update(*stand_ins: Tensor) -> list[Tensor]:
-            old, rest = stand_ins[: len(written)], stand_ins[len(written) :]
-            n = len(weights)
-            new = self._update(active, old[:n], rest[:n], old[n:], rest[n:])
-            return [value.astype(v.dtype) for value, v in zip(new, written)]
+            rest = iter(stand_ins)
+            weights: list[Any] = [None] * len(self.variables)
+            for position in active:
+                weights[position] = next(rest)
+            states = [s.unpack(list(islice(rest, len(s.buffers)))) for s in self._states]
+            counters = list(islice(rest, len(self._counters)))
+            self._update(dict(zip(active, rest)), weights, states, counters, list(rest))
+            packed = [x for state, arrays in zip(self._states, states) for x in state.pack(arrays)]
+            values = [*(weights[position] for position in active), *packed, *counters]
+            return [value.astype(v.dtype) for value, v in zip(values, written)]
 
-        specs = [v._spec for v in written + weights] + [_SCALAR] * number_count
-        if len(self._updates) >= _MAX_UPDATES:
-            self._updates.clear()
-        self._updates[key] = Subprogram(f"{self._name}.step", update, specs), written
-        return self._updates[key]
+        specs = [v._spec for v in written + variables] + [_SCALAR] * number_count
+        return Subprogram(f"{self._name}.step", update, specs), written
 
     def __getstate__(self) -> dict[str, Any]:
         return {**vars(self), "_updates": {}}
-
-
-def working_dtype(x: Tensor | Variable) -> DType:
-    """Return the dtype of an update's arithmetic and state: half precision is too coarse."""
-    return np.dtype(np.float32) if x.dtype.itemsize == 2 else x.dtype
-
-
-def zeros_for(variable: Variable, what: str) -> Variable:
-    """Return a piece of optimizer state for a variable."""
-    zeros = np.zeros(variable.shape, working_dtype(variable))
-    return Variable(zeros, trainable=False, name=f"{variable.name}/{what}")

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
+from functools import cache
 from typing import Any
 
-from gradtape.optim.optimizer import Optimizer, working_dtype, zeros_for
-from gradtape.tape import Tensor, TensorLike, Variable
+from gradtape.optim.optimizer import Optimizer
+from gradtape.optim.state import State, working_dtype
+from gradtape.tape import Tensor, TensorLike
 
 
 class SGD(Optimizer):
@@ -26,37 +28,30 @@ class SGD(Optimizer):
         self._require("weight_decay", weight_decay, weight_decay >= 0, "0 or more")
         self._require("momentum", momentum, momentum > 0 or not nesterov, "positive for nesterov")
         self.momentum, self.weight_decay, self.nesterov = momentum, weight_decay, nesterov
-        self._velocities: list[Variable] = []
-        self._state(())
+        self._options()
 
     def _hyperparameters(self) -> tuple[Any, ...]:
         return self.lr, self.momentum, self.weight_decay
 
     def _options(self) -> Hashable:
+        if self.momentum and not self._states:
+            self._states = [State("velocity", self.variables)]
         return self.momentum != 0, self.weight_decay != 0, self.nesterov
-
-    def _state(self, active: Sequence[int]) -> list[Variable]:
-        if not self.momentum:
-            return []
-        if not self._velocities:
-            self._velocities = [zeros_for(v, "velocity") for v in self.variables]
-        return [self._velocities[i] for i in active]
 
     def _update(
         self,
-        active: Sequence[int],
-        weights: Sequence[Tensor],
-        gradients: Sequence[Tensor],
-        state: Sequence[Tensor],
+        gradients: Mapping[int, Tensor],
+        weights: list[Tensor],
+        states: list[list[Tensor]],
+        counters: list[Tensor],
         numbers: Sequence[Tensor],
-    ) -> list[Tensor]:
-        new_weights, velocities = [], []
-        for index, (w, g) in enumerate(zip(weights, gradients)):
-            lr, momentum, weight_decay = (x.astype(working_dtype(w)) for x in numbers)
+    ) -> None:
+        numbers_in = cache(lambda dtype: [x.astype(dtype) for x in numbers])
+        for i, g in gradients.items():
+            lr, momentum, weight_decay = numbers_in(working_dtype(g))
             if self.weight_decay:
-                g = g + weight_decay * w
+                g = g + weight_decay * weights[i]
             if self.momentum:
-                velocities.append(momentum * state[index] + g)
-                g = g + momentum * velocities[-1] if self.nesterov else velocities[-1]
-            new_weights.append(w - lr * g)
-        return new_weights + velocities
+                velocity = states[0][i] = momentum * states[0][i] + g
+                g = g + momentum * velocity if self.nesterov else velocity
+            weights[i] = weights[i] - lr * g

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import os
+import time
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -23,6 +24,7 @@ LARGE_BYTES = 1 << 16
 """From this size on, an array's copy costs more than the bookkeeping that avoids it."""
 
 _ALIGNMENT = 64
+_SECONDS_OF_POLLING = 200e-6
 
 forked = False
 """True in a child forked after XLA had started, where any call into XLA would hang."""
@@ -71,6 +73,16 @@ def jit(function: Callable[..., Any], donate: Sequence[int] = ()) -> Callable[..
 
     options = _CPU_OPTIONS if on_cpu() else None
     return jax.jit(program, donate_argnums=tuple(donate), compiler_options=options)
+
+
+def to_host(array: Array) -> Array:
+    """Wait for an array, and return it as NumPy's. The result may share its memory."""
+    if not (isinstance(array, (np.ndarray, np.generic)) or array.is_ready()):
+        # Going to sleep and being woken adds 50 us, which is as long as a small step takes.
+        deadline = time.perf_counter() + _SECONDS_OF_POLLING
+        while not array.is_ready() and time.perf_counter() < deadline:
+            pass
+    return np.asarray(array)
 
 
 def host_copy(array: Array) -> Array:

@@ -24,8 +24,10 @@ class Cache(Generic[V]):
         self.weight = 0
         self._instances.append(self)
 
-    def put(self, key: Any, value: V, weight: int) -> V:
-        """Remember `value`, and return it."""
+    def put(self, key: Any, value: V, weight: int, keep: bool = True) -> V:
+        """Remember `value`, unless `keep` is false, and return it."""
+        if not keep:
+            return value
         if self.weight + weight > self.budget:
             self.clear()
         self.weight += weight

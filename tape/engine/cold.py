@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Mapping
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from gradtape.tape.engine import backend
-from gradtape.tape.engine.op import Op
-from gradtape.tape.engine.program import Program, Schedule, schedule
+from gradtape.tape.engine.op import Kernel, Op
+from gradtape.tape.engine.program import Instruction, Program, Schedule
 from gradtape.tape.engine.spec import Array
 
 
@@ -17,30 +19,52 @@ def load(array: Array) -> Array:
     return np.asarray(array) if backend.on_cpu() else array
 
 
-def run(steps: Schedule, slots: list[Any]) -> None:
-    """Fill in `slots`, which holds the inputs, dropping each value after its last use."""
-    read = slots.__getitem__
-    for instruction, last_reads in steps:
-        kernel = instruction.kernel
-        results = instruction.results
-        if kernel.multiple:
-            slots[results.start : results.stop] = kernel.run(*map(read, instruction.operands))
+def run(
+    instructions: Iterable[Instruction], last_reads: Mapping[Instruction, set[int]], slots: list[Any]
+) -> None:
+    """Fill in `slots`, which holds the inputs, dropping large values after their last use."""
+    for instruction in instructions:
+        kernel, operands, results = instruction.kernel, instruction.operands, instruction.results
+        # Spelling out the usual counts of operands makes the loop twice as fast.
+        if len(operands) == 2:
+            value = kernel.run(slots[operands[0]], slots[operands[1]])
+        elif len(operands) == 1:
+            value = kernel.run(slots[operands[0]])
         else:
-            slots[results.start] = kernel.run(*map(read, instruction.operands))
-        for slot in last_reads:
-            slots[slot] = None
+            value = kernel.run(*map(slots.__getitem__, operands))
+        if kernel.multiple:
+            slots[results.start : results.stop] = value
+        else:
+            slots[results.start] = value
+        if kernel.reads_much:
+            for slot in last_reads[instruction]:
+                slots[slot] = None
 
 
-def call(program: Program) -> Op:
-    """Return one op that stands for a whole program. Compiling inlines it."""
-    steps = schedule(program.instructions, program.outputs)
-    spare = [None] * (len(program.specs) - program.input_count)
-    outputs = tuple(program.specs[slot] for slot in program.outputs)
-    dtypes = [spec.dtype for spec in program.inputs]
+class Call(Kernel):
+    """One kernel that stands for a whole program. Compiling inlines it.
 
-    def compute(xp: Any, *inputs: Array) -> list[Array]:
-        slots = [*inputs, *spare]
-        run(steps, slots)
-        return [slots[slot] for slot in program.outputs]
+    Its operands must have the program's specs exactly, or be scalars.
+    """
 
-    return Op("Call", compute, lambda *_: outputs, lambda *_: dtypes, body=program)
+    op = Op("Call", "")
+    multiple = reads_much = True
+    body: Program
+
+    def __init__(self, program: Program) -> None:
+        self.body = program
+        self.weight = 1 + len(program.instructions)
+        self.inputs = self.operands = program.input_specs
+        self.outputs = tuple([program.specs[slot] for slot in program.outputs])
+        self.verified = any([instruction.kernel.verified for instruction in program.instructions])
+
+    @cached_property
+    def _schedule(self) -> Schedule:
+        return Schedule(self.body.instructions, self.body.outputs)
+
+    def run(self, *inputs: Array) -> list[Array]:
+        slots: list[Any] = [None] * len(self.body.specs)
+        for slot, array in zip(self.body.inputs, inputs):
+            slots[slot] = array
+        run(self._schedule.instructions, self._schedule.last_reads, slots)
+        return [slots[slot] for slot in self.body.outputs]

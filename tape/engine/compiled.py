@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -17,7 +18,9 @@ from gradtape.tape.engine.spec import Array
 _COMPILE_COST = 30_000
 _COMPILE_COST_PER_OP = 1_500
 _CALL_COST = 8.0
-_CALL_COST_PER_ARRAY = 0.6
+_CALL_COST_PER_ARRAY = 1.0
+_HANDOVER_COST = 20.0  # XLA runs all but the tiniest programs on a thread of its own
+_TINY_ELEMENTS = 1_000
 
 # A program that has repeated this much usually goes on to repeat far more, so it is compiled
 # once its cold runs have cost a small share of what compiling will.
@@ -35,6 +38,9 @@ class Executable:
         self.program = program
         self.cost = sum(instruction.kernel.cost for instruction in program.instructions)
         self.verified = [i for i in program.instructions if i.kernel.verified]
+        arrays = len(program.inputs) + len(program.outputs)
+        tiny = sum(spec.size for spec in program.specs) < _TINY_ELEMENTS
+        self._call_cost = _CALL_COST + _CALL_COST_PER_ARRAY * arrays + _HANDOVER_COST * (not tiny)
         self.cold_runs = 0
         self.compiled_runs = 0
         self.function: Callable[..., list[Array]] | None = None
@@ -47,10 +53,7 @@ class Executable:
     @cached_property
     def optimised(self) -> Program:
         evidence = tuple(instruction.results[-1] for instruction in self.verified)
-        plain = self.program
-        program = Program(
-            plain.specs, plain.input_count, plain.instructions, plain.outputs + evidence
-        )
+        program = replace(self.program, outputs=self.program.outputs + evidence)
         for rewrite in passes:
             program = rewrite(program)
         return program
@@ -60,8 +63,7 @@ class Executable:
         if self.failure or backend.forked:
             return self.failure or "XLA cannot run in a forked process"
         if not eager:
-            arrays = self.program.input_count + len(self.program.outputs)
-            if self.cost < _CALL_COST + _CALL_COST_PER_ARRAY * arrays:
+            if self.cost < self._call_cost:
                 return "it costs less op by op than one call into XLA would"
             budget = self.cold_runs * self.cost / _SHARE_OF_COMPILE_COST
             if (

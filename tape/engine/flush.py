@@ -6,7 +6,7 @@ import os
 import sys
 import threading
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import chain, repeat, starmap
 from typing import Any, Literal
@@ -56,7 +56,7 @@ def _choose_tier(trace: Trace, plan: Plan) -> str | None:
         return "the execution mode is 'immediate'"
     if trace.borrowed:
         return "another thread has already read some of its results"
-    if not plan.schedule:
+    if not plan.schedule.instructions:
         return "nothing holds its results"
     eager = trace.mode == "compiled"
     if not (eager or plan.layout.seen_before):
@@ -92,7 +92,7 @@ def _leaf_arrays(log: list[Any], plan: Plan) -> list[Array]:
     ]
 
 
-def _holders(leaves: tuple[Value, ...], arrays: list[Array], position: int) -> int:
+def _holders(leaves: Sequence[Value], arrays: list[Array], position: int) -> int:
     return sys.getrefcount(leaves[position]) + sys.getrefcount(arrays[position])
 
 

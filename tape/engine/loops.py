@@ -86,8 +86,8 @@ class _Roller:
 
     def __init__(self, program: Program) -> None:
         self.program = program
-        self.builder = Builder(program.inputs)
-        self._slots = {slot: slot for slot in range(program.input_count)}
+        self.builder = Builder(program.input_specs)
+        self._slots = dict(zip(program.inputs, self.builder.inputs))
         self._rows: dict[int, tuple[int, int]] = {}
         """Old slots that are a row of a new one. A loop can read those where they lie."""
         self._last_reader = {

@@ -23,6 +23,8 @@ _NUMPY_CALL_COST = 1.0
 _XLA_CALL_COST = 15.0
 _ELEMENT_COST = 0.0003
 
+_BYTES_WORTH_FREEING = 16 << 10
+
 
 @dataclass(frozen=True, eq=False)
 class Op:
@@ -42,8 +44,6 @@ class Op:
     verify: Callable[..., None] | None = None
     """`verify(last_result, **attrs)` raises if the operands' values were invalid. Such an op
     always runs, and nothing that its program computed is stored until it has passed."""
-    body: Program | None = None
-    """The sub-program that this op stands for, if it is a call."""
     size: int = 1
     """How many ops' worth of compilation it costs."""
     attrs: Mapping[str, Any] = field(default_factory=dict)
@@ -61,6 +61,11 @@ def _with_attrs(op: Op, /, **attrs: Any) -> Op:
 class Kernel:
     """An op applied to operands of given specs. Get one from `kernel_for`."""
 
+    body: Program | None = None
+    """The program that it stands for, if it is a `Call`."""
+    weight = 1
+    """How many ops it keeps in memory."""
+
     def __init__(self, op: Op, operands: tuple[Spec, ...]) -> None:
         self.op = op
         dtypes = op.cast(*operands, **op.attrs) if op.cast else [x.dtype for x in operands]
@@ -76,13 +81,10 @@ class Kernel:
         # NumPy accumulates half precision in half precision: 1,000 bfloat16 ones sum to 256.
         half = any(x.kind == "f" and x.dtype.itemsize == 2 for x in specs)
         self.on_numpy = not (op.xla_only or half) and backend.on_cpu()
-        if op.body is None:
-            self.verified = op.verify is not None
-            call = _NUMPY_CALL_COST if self.on_numpy else _XLA_CALL_COST
-            self.cost = call + _ELEMENT_COST * sum(x.size for x in specs)
-        else:
-            self.verified = any(i.kernel.verified for i in op.body.instructions)
-            self.cost = sum(i.kernel.cost for i in op.body.instructions)
+        self.verified = op.verify is not None
+        self.reads_much = any(x.nbytes >= _BYTES_WORTH_FREEING for x in self.operands)
+        call = _NUMPY_CALL_COST if self.on_numpy else _XLA_CALL_COST
+        self.cost = call + _ELEMENT_COST * sum(x.size for x in specs)
 
     def _bind(self, xp: Any) -> Callable[..., Any]:
         compute = self.op.compute
@@ -106,8 +108,6 @@ class Kernel:
     @cached_property
     def run(self) -> Callable[..., Any]:
         """The function that applies the op at once, returning what `compute` returns."""
-        if self.op.body is not None:
-            return self._bind(np)
         function = self._on_numpy() if self.on_numpy else self._on_xla()
         verify = self.op.verify
         if verify is None:

@@ -12,7 +12,7 @@ import numpy as np
 from gradtape.tape.engine import cold, compiled
 from gradtape.tape.engine.cache import Cache
 from gradtape.tape.engine.loops import ROW
-from gradtape.tape.engine.program import Builder, Program, picker, schedule
+from gradtape.tape.engine.program import Builder, Program, Schedule, picker
 from gradtape.tape.engine.spec import Array, DType, Spec, spec_of
 from gradtape.tape.engine.trace import Value, steps_in
 
@@ -37,6 +37,7 @@ class Layout:
         self.results = [slot for step in self.steps for slot in step.results]
         self.pick_results = picker(self.results)
         self.seen_before = False
+        self.weight = sum([step.kernel.weight for step in self.steps])
 
     def held(self, holders: Sequence[int]) -> list[int]:
         return [slot for slot, count in zip(self.results, holders) if count > _ONLY_THE_LOG]
@@ -49,13 +50,12 @@ class Plan:
         self.layout = layout
         self.outputs = outputs
         self.pick_outputs = picker(outputs)
-        self.schedule = schedule(layout.steps, outputs)
-        read = {slot for _, last_reads in self.schedule for slot in last_reads}
+        self.schedule = Schedule(layout.steps, outputs)
         self.leaves: dict[int, Spec] = {}
         self.scalars: dict[DType, list[int]] = {}
         for step in layout.steps:
             for slot, spec in step.loads:
-                if slot not in read:
+                if slot not in self.schedule.needed:
                     continue
                 if isinstance(log[slot], Value):
                     self.leaves[slot] = spec
@@ -78,9 +78,9 @@ class Plan:
                 slots[slot] = scalar
         return slots
 
-    def run_cold(self, log: list[Any], leaves: Sequence[Array]) -> tuple[Array, ...]:
+    def run_cold(self, log: list[Any], leaves: Sequence[Array]) -> Sequence[Array]:
         slots = self.load(log, [cold.load(array) for array in leaves])
-        cold.run(self.schedule, slots)
+        cold.run(self.schedule.instructions, self.schedule.last_reads, slots)
         return self.pick_outputs(slots)
 
     def program(self) -> Program:
@@ -91,7 +91,7 @@ class Plan:
         for pack, group in enumerate(self.scalars.values(), start=len(self.leaves)):
             for index, slot in enumerate(group):
                 (slots[slot],) = builder.add(ROW(index=index), pack)
-        builder.copy((step for step, _ in self.schedule), slots)
+        builder.copy(self.schedule.instructions, slots)
         return builder.finish(slots[slot] for slot in self.outputs)
 
     @cached_property
@@ -109,13 +109,15 @@ def plan_for(log: list[Any]) -> Plan:
     last = log[-1]
     layout = _layouts.get(last)
     if layout is None:
-        layout = _layouts.put(last, Layout(log), len(log))
+        layout = Layout(log)
+        _layouts.put(last, layout, layout.weight, last.shared)
     else:
         layout.seen_before = True
     holders = _holders(log, layout.pick_results)
     plan = _plans.get((layout, holders))
     if plan is None:
-        plan = _plans.put((layout, holders), Plan(log, layout, layout.held(holders)), len(log))
+        plan = Plan(log, layout, layout.held(holders))
+        _plans.put((layout, holders), plan, layout.weight, last.shared)
     return plan
 
 

@@ -25,17 +25,17 @@ class Instruction:
 
 @dataclass(frozen=True, eq=False)
 class Program:
-    """A function of arrays. Its inputs fill the first slots, and each slot is filled once."""
+    """A function of arrays, in which each slot is filled once."""
 
     specs: Sequence[Spec]
     """The spec of every slot."""
-    input_count: int
+    inputs: Sequence[int]
     instructions: Sequence[Instruction]
     outputs: tuple[int, ...]
 
     @property
-    def inputs(self) -> tuple[Spec, ...]:
-        return tuple(self.specs[: self.input_count])
+    def input_specs(self) -> tuple[Spec, ...]:
+        return tuple(map(self.specs.__getitem__, self.inputs))
 
     @property
     def size(self) -> int:
@@ -45,13 +45,13 @@ class Program:
     def key(self) -> Hashable:
         """Return what is equal for two programs only if they compute the same thing."""
         wiring = tuple((i.kernel, i.operands, i.results.start) for i in self.instructions)
-        return self.inputs, wiring, self.outputs
+        return self.input_specs, tuple(self.inputs), wiring, self.outputs
 
     def apply(
         self, inputs: Sequence[Any], apply_kernel: Callable[..., Sequence[Any]] = Kernel.lower
     ) -> list[Any]:
         """Push values through the program: by default JAX tracers, to compile it."""
-        values = dict(enumerate(inputs))
+        values = dict(zip(self.inputs, inputs))
         for instruction in self.instructions:
             operands = [values[slot] for slot in instruction.operands]
             values.update(zip(instruction.results, apply_kernel(instruction.kernel, *operands)))
@@ -62,10 +62,16 @@ class Builder:
     """Assembles a program, inlining calls and sharing equal constants."""
 
     def __init__(self, inputs: Iterable[Spec]) -> None:
+        """Start a program whose first slots are inputs of these specs."""
         self.specs = list(inputs)
-        self._input_count = len(self.specs)
+        self.inputs = list(range(len(self.specs)))
         self._instructions: list[Instruction] = []
         self._constants: dict[Kernel, range] = {}
+
+    def add_input(self, spec: Spec) -> int:
+        self.inputs.append(len(self.specs))
+        self.specs.append(spec)
+        return self.inputs[-1]
 
     def add(self, op: Op, *operands: int) -> Sequence[int]:
         """Append an op, and return the slots of its results."""
@@ -73,55 +79,77 @@ class Builder:
 
     def append(self, kernel: Kernel, *operands: int) -> Sequence[int]:
         """Append a kernel, and return the slots of its results."""
-        if kernel.op.body is not None:
-            return kernel.op.body.apply(operands, self.append)
-        if kernel in self._constants:
+        if kernel.body is not None:
+            return self.inline(kernel.body, operands)
+        if not operands and kernel in self._constants:
             return self._constants[kernel]
-        results = range(len(self.specs), len(self.specs) + len(kernel.outputs))
-        self.specs += kernel.outputs
+        specs = self.specs
+        first = len(specs)
+        specs += kernel.outputs
+        results = range(first, len(specs))
         self._instructions.append(Instruction(kernel, operands, results))
         if not operands:
             self._constants[kernel] = results
         return results
 
-    def copy(self, instructions: Iterable[Instruction], slots: dict[int, int]) -> None:
-        """Append another program's instructions. `slots` maps its slots to ours, and grows."""
+    def copy(self, instructions: Iterable[Instruction], slots: Any) -> None:
+        """Append another program's instructions. `slots` maps its slots to ours, and is updated."""
+        ours = slots.__getitem__
         for instruction in instructions:
-            operands = [slots[slot] for slot in instruction.operands]
-            slots.update(zip(instruction.results, self.append(instruction.kernel, *operands)))
+            results = self.append(instruction.kernel, *map(ours, instruction.operands))
+            if instruction.kernel.multiple:
+                slots.update(zip(instruction.results, results))
+            else:
+                slots[instruction.results.start] = results[0]
+
+    def inline(self, program: Program, operands: Sequence[int]) -> list[int]:
+        """Append a whole program, and return the slots of its outputs."""
+        slots = dict(zip(program.inputs, operands))
+        self.copy(program.instructions, slots)
+        return list(map(slots.__getitem__, program.outputs))
 
     def finish(self, outputs: Iterable[int]) -> Program:
         """Return the program, less the instructions that its outputs do not need."""
         outputs = tuple(outputs)
-        needed = [instruction for instruction, _ in schedule(self._instructions, outputs)]
-        return Program(self.specs, self._input_count, needed, outputs)
+        instructions = Schedule(self._instructions, outputs).instructions
+        return Program(self.specs, self.inputs, instructions, outputs)
 
 
-Schedule = list[tuple[Instruction, list[int]]]
+class Schedule:
+    """The instructions that must run to give some outputs."""
+
+    def __init__(self, instructions: Sequence[Instruction], outputs: Iterable[int]) -> None:
+        self.instructions: list[Instruction] = []
+        self.needed = needed = set(outputs)
+        """The outputs, and every slot that is read."""
+        self.last_reads: dict[Instruction, set[int]] = {}
+        """The slots that can be freed after an instruction, if it reads anything of note."""
+        for instruction in reversed(instructions):
+            kernel = instruction.kernel
+            if (
+                instruction.results.start in needed
+                or (kernel.multiple and not needed.isdisjoint(instruction.results))
+                or kernel.verified
+            ):
+                if kernel.reads_much:
+                    self.last_reads[instruction] = set(instruction.operands) - needed
+                needed.update(instruction.operands)
+                self.instructions.append(instruction)
+        self.instructions.reverse()
 
 
-def schedule(instructions: Sequence[Instruction], outputs: Iterable[int]) -> Schedule:
-    """List the instructions that must run, each with the slots that it is the last to read."""
-    needed = set(outputs)
-    steps = []
-    for instruction in reversed(instructions):
-        if not needed.isdisjoint(instruction.results) or instruction.kernel.verified:
-            last_reads = [slot for slot in instruction.operands if slot not in needed]
-            needed.update(last_reads)
-            steps.append((instruction, last_reads))
-    steps.reverse()
-    return steps
-
-
-def picker(slots: Sequence[int]) -> Callable[[Sequence[Any]], tuple[Any, ...]]:
-    """Return a function that picks these slots from a list, as a tuple, at C speed."""
+def picker(slots: Sequence[int]) -> Callable[[Sequence[Any]], Sequence[Any]]:
+    """Return a function that picks these slots from a list, at C speed."""
     if len(slots) > 1:
         return itemgetter(*slots)
-    return lambda values: tuple([values[slot] for slot in slots])
+    return itemgetter(slice(slots[0], slots[0] + 1) if slots else slice(0))
 
 
 def _constant(xp: Any, *, data: bytes, spec: Spec) -> Array:
-    value = np.frombuffer(data, spec.dtype)[0]
+    values = np.frombuffer(data, spec.dtype)
+    if len(values) != 1:
+        return values.reshape(spec.shape)
+    value = values[0]
     if xp is not np and spec.inexact and value != 0:
         # XLA would turn `(x + a) - a` into `x`, and `x / a` into `x * (1 / a)`.
         value = jax.lax.optimization_barrier(value)
@@ -131,8 +159,8 @@ def _constant(xp: Any, *, data: bytes, spec: Spec) -> Array:
 _CONSTANT = Op("Const", _constant, lambda *, data, spec: spec_of(spec.shape, spec.dtype))
 
 
-def constant(value: complex, spec: Spec) -> Op:
-    """Return the op, without operands, that fills an array with a value known in advance."""
+def constant(value: Any, spec: Spec) -> Op:
+    """Return the op, without operands, that gives a known array, or fills one with a scalar."""
     with np.errstate(all="ignore"):
         # As bytes, because 0.0 equals -0.0 and NaN equals nothing.
         return _CONSTANT(data=np.array(value, spec.dtype).tobytes(), spec=spec)

@@ -34,12 +34,12 @@ def run_past_failures(
         loaded.append(array if isinstance(array, Failure) else cold.load(array))
     slots = plan.load(log, loaded)
     failed_at, first = len(log), None
-    for instruction, last_reads in plan.schedule:
+    for instruction in plan.schedule.instructions:
         operands = (slots[slot] for slot in instruction.operands)
         failure = next((x for x in operands if isinstance(x, Failure)), None)
         if failure is None:
             try:
-                cold.run([(instruction, last_reads)], slots)
+                cold.run([instruction], plan.schedule.last_reads, slots)
                 continue
             except Exception as error:
                 failure = _failure(error, instruction.kernel.op.name)

@@ -15,6 +15,7 @@ DType: TypeAlias = np.dtype[Any]
 Array: TypeAlias = Any
 """A NumPy array or scalar, a JAX array, or a JAX tracer: whatever a kernel is handed."""
 
+BOOL = np.dtype(np.bool_)
 BFLOAT16 = np.dtype(jnp.bfloat16)
 
 KINDS: dict[DType, str] = {np.dtype(code): np.dtype(code).kind for code in "?bhiqBHIQefdFD"}

@@ -21,7 +21,7 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 from gradtape.tape.engine.cache import Cache
-from gradtape.tape.engine.op import kernel_for
+from gradtape.tape.engine.op import Op, kernel_for
 from gradtape.tape.engine.program import Instruction
 from gradtape.tape.engine.spec import Array, Spec
 
@@ -69,6 +69,8 @@ class Step(Instruction):
 
     loads: Sequence[tuple[int, Spec]]
     """The operands that entered the log with this step, and their specs."""
+    shared: bool
+    """Whether it is in the trie. If not, no later log has it, and nothing about it is cached."""
 
 
 class Reader(Protocol):
@@ -78,7 +80,11 @@ class Reader(Protocol):
         """Take what is wanted from the log, which is about to be dropped."""
 
 
-START = object()
+class _Start:
+    shared = True
+
+
+START = _Start()
 steps: Cache[Step] = Cache(budget=65_536)
 
 
@@ -86,7 +92,7 @@ class Trace:
     """The pending ops of one thread, or the ops of a sub-program that is being traced."""
 
     __slots__ = (
-        "log", "leaves", "cells", "assignments", "borrowed", "cap", "host_bytes", "step_ended",
+        "log", "leaves", "cells", "assignments", "borrowed", "cap", "host_bytes", "step_ended", "new_steps",
         "epoch", "mode", "readers", "depth", "scope", "tracing", "around",
     )  # fmt: skip
 
@@ -103,6 +109,7 @@ class Trace:
     host_bytes: int
     step_ended: bool
     """True once the log holds a tape's work or an update: the next tape then starts a new step."""
+    new_steps: int
     epoch: int
     """How many logs came before this one."""
 
@@ -122,7 +129,7 @@ class Trace:
 
     def blank(self) -> tuple[Any, ...]:
         """Return what the attributes named in `PER_LOG` are for an empty log."""
-        return [START], {}, {}, [], {}, self._cap(), 0, False, self.epoch + 1
+        return [START], {}, {}, [], {}, self._cap(), 0, False, 0, self.epoch + 1
 
     def _cap(self) -> int:
         if self.tracing:
@@ -140,25 +147,31 @@ class Trace:
         self.cap = self._cap()
 
     def extend(self, key: tuple[Any, ...]) -> Step:
-        """Add to the trie the step that `key` describes, checking shapes and dtypes."""
+        """Make the step that `key` describes, checking shapes and dtypes. Its op may be a kernel."""
         log = self.log
         slot = start = len(log)
-        operands, specs, fresh = [], [], []
+        operands: list[int] = []
+        specs: list[Spec] = []
+        new: list[int] = []
         for operand in key[2:]:
             if type(operand) is int:
+                specs.append(log[operand]._spec if operand < start else specs[new[operand - start]])
                 operands.append(operand)
-                specs.append(
-                    log[operand]._spec if operand < start else specs[operands.index(operand)]
-                )
             else:
-                fresh.append(len(operands))
-                operands.append(slot)
+                new.append(len(specs))
                 specs.append(operand)
+                operands.append(slot)
                 slot += 1
-        kernel = kernel_for(key[1], tuple(specs))
-        loads = [(operands[i], kernel.operands[i]) for i in fresh] if fresh else ()
-        step = Step(kernel, tuple(operands), range(slot, slot + len(kernel.outputs)), loads)
-        return steps.put(key, step, 1 + len(operands) // 8)
+        kernel = kernel_for(key[1], tuple(specs)) if type(key[1]) is Op else key[1]
+        loads = [(operands[i], kernel.operands[i]) for i in new] if new else ()
+        # A program that never comes back would fill the trie with steps that nobody takes again.
+        # So a new path grows by a share of its length per run, and is whole after a few runs.
+        self.new_steps += 1
+        shared = key[0].shared and self.new_steps < 16 + start // 4
+        step = Step(kernel, tuple(operands), range(slot, slot + len(kernel.outputs)), loads, shared)
+        if shared:
+            steps.put(key, step, kernel.weight)
+        return step
 
     def abandon_op(self) -> None:
         """Forget the operands of an op that was not appended after all."""
@@ -169,7 +182,7 @@ class Trace:
         return value._slot if value._source is self else self.leaves.get(id(value))
 
 
-PER_LOG = Trace.__slots__[:9]
+PER_LOG = Trace.__slots__[:10]
 
 
 def steps_in(log: Sequence[Any]) -> list[Step]:

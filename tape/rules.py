@@ -1,0 +1,155 @@
+"""Built-in gradient functions as small programs, and the sweep that chains them.
+
+A built-in gradient function records the same ops whenever its op has the same specs. So it runs
+once, on stand-ins, and what it recorded is kept as a *rule*.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+from typing import Any, TypeAlias
+
+from gradtape.tape import masks
+from gradtape.tape.attrs import AttrBuilder
+from gradtape.tape.backward import Route, input_gradients
+from gradtape.tape.engine.cache import Cache
+from gradtape.tape.engine.op import Kernel, kernel_for
+from gradtape.tape.engine.program import picker
+from gradtape.tape.engine.spec import BOOL, Spec, spec_of
+from gradtape.tape.operation import ForwardOperation
+from gradtape.tape.recording import Entry
+from gradtape.tape.registry import GradientRegistry
+from gradtape.tape.subprogram import Subprogram
+from gradtape.tape.table import definitions
+from gradtape.tape.tensor import Tensor
+
+Parts: TypeAlias = Sequence[Any]
+"""A gradient as a program sees it: nothing, a value, or a value and its mask."""
+
+NONE, PLAIN, MASKED = range(3)
+"""The form of a gradient, which is also the number of its parts."""
+
+
+def parts_of(gradient: Tensor | None, form: int = MASKED) -> list[Tensor]:
+    """Take a gradient apart, keeping at most so many parts."""
+    if type(gradient) is masks.Masked:
+        return [gradient.plain, gradient.live] if form == MASKED else [gradient.plain]
+    return [] if gradient is None else [gradient]
+
+
+def whole(parts: Sequence[Tensor]) -> Tensor:
+    return masks.Masked(parts[0], parts[1]) if len(parts) == MASKED else parts[0]
+
+
+class Rule:
+    """An op's gradient function, as steps over a growing list of values.
+
+    The list starts with the parts of the upstream gradients, then the forward values in `reads`.
+    """
+
+    def __init__(self, kernel: Kernel, forms: Sequence[int], registry: GradientRegistry) -> None:
+        """`forms` has the fullest form that each input needs, then each upstream gradient's."""
+        count = len(kernel.operands)
+        forward = kernel.operands + kernel.outputs
+        upstream = [
+            [spec, spec_of(spec.shape, BOOL)][:form]
+            for spec, form in zip(kernel.outputs, forms[count:])
+        ]
+        part_count = sum(map(len, upstream))
+        lengths: list[int] = []
+
+        def gradient_function(*stand_ins: Tensor) -> list[Tensor]:
+            rest = iter(stand_ins)
+            given = [whole([next(rest) for _ in parts]) if parts else None for parts in upstream]
+            values = list(rest)
+            skipped = [index for index in range(count) if forms[index] == NONE]
+            attrs = AttrBuilder.of_op(kernel.op.attrs)
+            operation = ForwardOperation(
+                kernel.op.name, values[:count], values[count:], skipped, attrs
+            )
+            gradients = input_gradients(kernel, operation, given, registry)
+            results = list(map(parts_of, gradients, forms))
+            lengths.extend(map(len, results))
+            return [part for parts in results for part in parts]
+
+        specs = [*(spec for parts in upstream for spec in parts), *forward]
+        traced = Subprogram(f"the gradient of {kernel.op.name}", gradient_function, specs)
+        program = traced.frozen()
+
+        read = [index - part_count for index in traced.used if index >= part_count]
+        self.reads = [(index >= count, index - count * (index >= count), forward[index]) for index in read]
+        """Each forward value that is needed: whether it is an output, its index, and its spec."""
+        unread = part_count + len(read) - len(traced.used)
+        position = {
+            slot: index if index < part_count else unread + order
+            for order, (slot, index) in enumerate(zip(program.inputs, traced.used))
+        }
+        self.steps = []
+        for instruction in program.instructions:
+            self.steps.append((instruction.kernel, picker([position[s] for s in instruction.operands])))
+            for slot in instruction.results:
+                position[slot] = unread + len(position)
+        outputs = (position[slot] for slot in program.outputs)
+        self.gradients = [
+            (index, picker([next(outputs) for _ in range(length)]), _adders(forward[index]))
+            for index, length in enumerate(lengths)
+            if length
+        ]
+        """For each input that gets a gradient: its index, its parts, and how to accumulate them."""
+
+
+@lru_cache(maxsize=1024)
+def _adders(spec: Spec) -> list[Kernel]:
+    """Return the kernels that add up values of a spec, and their masks."""
+    return [kernel_for(definitions["Add"], (s, s)) for s in (spec, spec_of(spec.shape, BOOL))]
+
+
+_rules: Cache[Rule] = Cache(budget=65_536)
+
+
+def sweep(
+    route: Route,
+    entries: Sequence[Entry],
+    adjoints: dict[int, Parts],
+    registry: GradientRegistry,
+    value_at: Callable[[int, Spec], Any],
+    apply: Callable[[Kernel, Sequence[Any]], Any],
+) -> None:
+    """Move adjoints back through entries with built-in gradients: `step_back`, many times over.
+
+    It does not matter what the values are. `value_at` gives the one at a place of the tape, and
+    `apply` applies a kernel to some: to arrays, to compute; or to slots, to build a program.
+    """
+    # A mask is of no use to a gradient that goes no further.
+    form_needed = (dict.fromkeys(route.wanted, PLAIN) | dict.fromkeys(route.inner, MASKED)).get
+    version = registry.version
+    for kernel, inputs, outputs in entries:
+        key: list[Any] = [kernel, version]
+        values: list[Any] = []
+        for place in inputs:
+            key.append(form_needed(place, NONE))
+        for place in outputs:
+            parts = adjoints.pop(place, ())
+            if parts and place in route.sources:
+                adjoints[place] = parts[:PLAIN]
+            values += parts
+            key.append(len(parts))
+        if not values:
+            continue
+        rule = _rules.get(tuple(key))
+        if rule is None:
+            rule = Rule(kernel, key[2:], registry)
+            _rules.put(tuple(key), rule, 8 + len(rule.steps))
+        for is_output, index, spec in rule.reads:
+            values.append(value_at(outputs[index] if is_output else inputs[index], spec))
+        for step, pick in rule.steps:
+            if step.multiple:
+                values += apply(step, pick(values))
+            else:
+                values.append(apply(step, pick(values)))
+        for index, pick, adders in rule.gradients:
+            place, parts = inputs[index], pick(values)
+            if place in adjoints:  # `map` stops at the shorter: a sum is masked if both terms are
+                parts = tuple(map(apply, adders, zip(adjoints[place], parts)))
+            adjoints[place] = parts
