@@ -1,8 +1,12 @@
 """gradtape: a gradient tape that is written like eager code and runs like compiled code."""
 
+from gradtape import fft as fft
 from gradtape import gradients as gradients
+from gradtape import linalg as linalg
 from gradtape import nn as nn
 from gradtape import optim as optim
+from gradtape import random as random
+from gradtape import special as special
 from gradtape.ops.surface import *
 from gradtape.tape import *
 from gradtape.tape.engine.flush import execution as execution

@@ -1,18 +1,18 @@
-"""The built-in gradients, one file per family of `gradtape.ops`. `define.py` shows the form.
+"""The built-in gradients, mirroring `gradtape.ops` file by file. `define.py` shows the form.
 
 Importing this package fills `gt.default_registry`.
 """
 
 from gradtape.gradients import (
-    arithmetic,
+    arrays,
     bounds,
     conversion,
-    indexing,
-    logic,
-    manipulation,
+    elementwise,
+    fft,
+    linalg,
     nn,
     products,
-    reduction,
-    selection,
-    transcendental,
+    random,
+    reductions,
+    special,
 )

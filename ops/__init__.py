@@ -1,5 +1,10 @@
-"""The forward ops, one file per family. `define.py` shows how one is made."""
+"""The forward ops, one folder per family. `define.py` shows how one is made."""
 
+from gradtape.ops import fft as fft
+from gradtape.ops import linalg as linalg
 from gradtape.ops import nn as nn
-from gradtape.ops import publish, quotients
+from gradtape.ops import publish
+from gradtape.ops import random as random
+from gradtape.ops import special as special
+from gradtape.ops.elementwise import quotients
 from gradtape.ops.surface import *

@@ -40,7 +40,7 @@ def elementwise(
     result: Callable[[DType], DType] = lambda dtype: dtype,
     **options: Any,
 ) -> Op:
-    """Create an op that broadcasts its operands. `result` maps their dtype to that of the output."""
+    """Create an op that broadcasts its operands. `result` maps their dtype to the output's."""
 
     def infer(*specs: Spec, **attrs: Any) -> Spec:
         return spec_of(broadcast_shapes(*[x.shape for x in specs]), result(specs[-1].dtype))

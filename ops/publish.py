@@ -7,8 +7,10 @@ from types import ModuleType
 import numpy as np
 
 from gradtape.ops import surface
+from gradtape.ops.arrays.indexing import getitem
 from gradtape.ops.conversion import operand
-from gradtape.ops.indexing import getitem
+from gradtape.ops.fft import surface as fft
+from gradtape.ops.linalg import surface as linalg
 from gradtape.tape import table
 
 
@@ -23,3 +25,5 @@ for _name, _function in {**vars(surface), "operand": operand, "getitem": getitem
     if not _name.startswith("_"):
         setattr(table.ops, _name, _function)
 _stand_in(surface, np)
+_stand_in(linalg, np.linalg)
+_stand_in(fft, np.fft)

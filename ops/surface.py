@@ -1,11 +1,7 @@
-"""Every op that is called as `gt.<name>`: the `__all__` of each family."""
+"""Every op that is called as `gt.<name>`."""
 
-from gradtape.ops.arithmetic import *
+from gradtape.ops.arrays.surface import *
 from gradtape.ops.conversion import *
-from gradtape.ops.creation import *
-from gradtape.ops.logic import *
-from gradtape.ops.manipulation import *
-from gradtape.ops.products import *
-from gradtape.ops.reduction import *
-from gradtape.ops.selection import *
-from gradtape.ops.transcendental import *
+from gradtape.ops.elementwise.surface import *
+from gradtape.ops.products.surface import *
+from gradtape.ops.reductions.surface import *

@@ -86,7 +86,7 @@ def _checked(name: str, value: Any) -> Any:
     )
 
 
-def _typed(value: Any) -> Hashable:
+def _typed(value: Any) -> tuple[Any, Any]:
     if isinstance(value, list | tuple):
         return type(value), tuple(map(_typed, value))
     # A float goes by its text, because 0.0 equals -0.0 and NaN equals nothing.

@@ -65,10 +65,13 @@ class _Stretch:
 
     def step_back(self, values: list[Any], adjoints: Adjoints, at_once: bool) -> None:
         incoming: dict[int, Parts] = {
-            place: parts_of(adjoints.pop(place)) for place in sorted(adjoints.keys() & self._outputs)
+            place: parts_of(adjoints.pop(place))
+            for place in sorted(adjoints.keys() & self._outputs)
         }
         if incoming:
-            outgoing = self._compute(values, incoming) if at_once else self._record(values, incoming)
+            outgoing = (
+                self._compute(values, incoming) if at_once else self._record(values, incoming)
+            )
             for place, parts in outgoing.items():
                 accumulate(adjoints, place, whole(parts))
 
@@ -135,6 +138,7 @@ def _split(route: Route, registry: GradientRegistry) -> list[_Stretch | Entry]:
     if not impure:
         return [_Stretch(route, route.entries, registry)]
     parts: list[_Stretch | Entry] = []
-    for by_user, entries in groupby(route.entries, lambda entry: entry[0] in impure):
-        parts += entries if by_user else [_Stretch(route, list(entries), registry)]
+    for by_user, group in groupby(route.entries, lambda entry: entry[0] in impure):
+        entries = list(group)
+        parts += entries if by_user else [_Stretch(route, entries, registry)]
     return parts

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import jax
 import numpy as np
-from numpy.typing import DTypeLike
+from numpy.typing import DTypeLike, NDArray
 
 from gradtape.tape.engine.spec import DType, Shape, Spec
 from gradtape.tape.table import ops
@@ -24,6 +24,12 @@ class ArrayMethods:
     __slots__ = ()
 
     _spec: Spec
+
+    def _tracked(self) -> bool:
+        raise NotImplementedError
+
+    def _read_untracked(self, how: str) -> NDArray[Any]:
+        raise NotImplementedError
 
     @property
     def shape(self) -> Shape:

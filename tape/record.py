@@ -31,10 +31,10 @@ def record(op: Op, x: Any = _ABSENT, y: Any = _ABSENT, *more: Any) -> Tensor:
     """Append `op` to the trace, and return its result.
 
     This is `record_all`, written out for the common case: one or two operands, each a pending
-    tensor, a Python number, or a variable already in use. That takes 0.4 us where the loop takes 1.2.
+    tensor, a Python number, or a variable already in use. That takes 0.4 us, against 1.2.
     """
     if more:
-        return record_all(op, (x, y, *more))
+        return _record_one(op, (x, y, *more))
     trace = thread.trace
     log = trace.log
     first: Any
@@ -45,7 +45,7 @@ def record(op: Op, x: Any = _ABSENT, y: Any = _ABSENT, *more: Any) -> Tensor:
     elif type(x) is float:
         first, scalars = _FLOAT, (x,)
     elif type(x) is not Variable or (first := trace.leaves.get(id(x._value))) not in trace.cells:
-        return record_all(op, () if x is _ABSENT else (x,) if y is _ABSENT else (x, y))
+        return _record_one(op, () if x is _ABSENT else (x,) if y is _ABSENT else (x, y))
     key: tuple[Any, ...]
     if y is _ABSENT:
         key = log[-1], op, first
@@ -56,12 +56,14 @@ def record(op: Op, x: Any = _ABSENT, y: Any = _ABSENT, *more: Any) -> Tensor:
             second, scalars = _FLOAT, (*scalars, y)
         elif type(y) is int and 0 <= y < 128:  # which every dtype can hold
             second, scalars = _INT, (*scalars, y)
-        elif type(y) is not Variable or (second := trace.leaves.get(id(y._value))) not in trace.cells:
-            return record_all(op, (x, y))
+        elif (
+            type(y) is not Variable or (second := trace.leaves.get(id(y._value))) not in trace.cells
+        ):
+            return _record_one(op, (x, y))
         key = log[-1], op, first, second
     step = _known_step(key) or trace.extend(key)
     if step.kernel.multiple:
-        return _append(trace, step, scalars)
+        return cast(Tensor, _append(trace, step, scalars))
     result = Tensor()
     result._source = trace
     result._slot = slot = step.results.start
@@ -121,6 +123,9 @@ def record_all(op: Op | Kernel, operands: Sequence[Any]) -> Any:
     except BaseException:
         trace.abandon_op()
         raise
+
+
+_record_one: Callable[[Op, Sequence[Any]], Tensor] = record_all
 
 
 def _append(trace: Trace, step: Step, new: Sequence[Any]) -> Any:

@@ -41,7 +41,9 @@ class Window:
     def __init__(self, log: list[Any], start: int) -> None:
         self.steps = steps_in(log[start:])
         loaded = [slot for step in self.steps for slot, _ in step.loads]
-        earlier = {s for step in self.steps for s in step.operands if s < start} if start > 1 else ()
+        earlier = (
+            {s for step in self.steps for s in step.operands if s < start} if start > 1 else ()
+        )
         self.externals = [slot for slot in (*earlier, *loaded) if isinstance(log[slot], Value)]
 
 

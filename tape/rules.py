@@ -78,7 +78,9 @@ class Rule:
         program = traced.frozen()
 
         read = [index - part_count for index in traced.used if index >= part_count]
-        self.reads = [(index >= count, index - count * (index >= count), forward[index]) for index in read]
+        self.reads = [
+            (index >= count, index - count * (index >= count), forward[index]) for index in read
+        ]
         """Each forward value that is needed: whether it is an output, its index, and its spec."""
         unread = part_count + len(read) - len(traced.used)
         position = {
@@ -87,7 +89,9 @@ class Rule:
         }
         self.steps = []
         for instruction in program.instructions:
-            self.steps.append((instruction.kernel, picker([position[s] for s in instruction.operands])))
+            self.steps.append(
+                (instruction.kernel, picker([position[s] for s in instruction.operands]))
+            )
             for slot in instruction.results:
                 position[slot] = unread + len(position)
         outputs = (position[slot] for slot in program.outputs)

@@ -7,7 +7,7 @@ from typing import Any
 import jax
 
 from gradtape.tape.recording import STOP_GRADIENT, Recording, descendants
-from gradtape.tape.registry import NOT_DIFFERENTIABLE, GradientRegistry, PureFactory
+from gradtape.tape.registry import NOT_DIFFERENTIABLE, GradientRegistry
 from gradtape.tape.tensor import Operand
 from gradtape.tape.variable import Variable
 
@@ -45,7 +45,7 @@ def _cause(
     downstream = descendants(entries, places)
     ends = {place for target in targets for place in recording.places_of(target)}
     upstream = set(ends)
-    suspects = []
+    suspects: list[str] = []
     for kernel, inputs, outputs in reversed(entries):
         name = kernel.op.name
         on_path = not upstream.isdisjoint(outputs)

@@ -64,7 +64,9 @@ class Adam(Optimizer):
 
         for i, g in gradients.items():
             dtype = working_dtype(g)
-            rates, rescales, keep1, take1, keep2, take2, floor, decay = numbers_in(real_dtype(dtype))
+            rates, rescales, keep1, take1, keep2, take2, floor, decay = numbers_in(
+                real_dtype(dtype)
+            )
             g = g + decay * weights[i] if self.weight_decay else g.astype(dtype)
             means[i] = keep1 * means[i] + take1 * g
             squares[i] = keep2 * squares[i] + take2 * _by_parts(ops.square, g)

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from gradtape import ops
-from gradtape.ops.manipulation import split_sizes
+from gradtape.ops.arrays.manipulation import split_sizes
 from gradtape.tape import Tensor, Variable
 from gradtape.tape.engine import DType
 
@@ -47,7 +47,7 @@ class State:
 
     def unpack(self, buffers: Sequence[Tensor]) -> list[Tensor]:
         """Return each variable's array, given the values of the buffers."""
-        arrays = {}
+        arrays: dict[int, Tensor] = {}
         for group, buffer in zip(self._groups, buffers):
             sizes = tuple(self._sizes[index] for index in group)
             arrays.update(zip(group, split_sizes(buffer, sizes, 0) if group[1:] else [buffer]))
@@ -56,6 +56,8 @@ class State:
     def pack(self, arrays: Sequence[Tensor]) -> list[Tensor]:
         """Return the values of the buffers, given each variable's array."""
         return [
-            ops.concatenate([arrays[index] for index in group], None) if group[1:] else arrays[group[0]]
+            ops.concatenate([arrays[index] for index in group], None)
+            if group[1:]
+            else arrays[group[0]]
             for group in self._groups
         ]

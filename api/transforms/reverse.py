@@ -42,6 +42,7 @@ class Taped:
             result = f(*self._structure.unflatten(self._arguments))
             if has_aux and not (isinstance(result, tuple | list) and len(result) == 2):
                 raise TypeError(f"{name}: with has_aux=True the function must return (value, aux)")
+            self.aux: Any
             value, self.aux = result if has_aux else (result, None)
             self.value = jax.tree.map(ops.asarray, value)
             results = jax.tree.leaves(self.value)

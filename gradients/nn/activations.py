@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from gradtape.gradients import masks
 from gradtape.gradients.define import formulas
+from gradtape.ops.elementwise.transcendental import tanh_grad
 from gradtape.ops.nn.activations import relu_grad
-from gradtape.ops.transcendental import tanh_grad
 from gradtape.tape.masks import dead
 
 # ReLU selects, but starts no mask: a mask would have to follow every matmul of a network.

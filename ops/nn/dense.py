@@ -23,9 +23,10 @@ def _bias_add(xp: Any, x: Array, bias: Array, data_format: str) -> Array:
 def _bias_add_spec(x: Spec, bias: Spec, data_format: str) -> Spec:
     axis = channel_axis(data_format, x.ndim)
     if not 0 <= axis < x.ndim or bias.shape != (x.shape[axis],):
+        where = "axis 1" if data_format == "NCHW" else "the last axis"
         raise ValueError(
             f"a bias of shape {bias.shape} does not fit shape {x.shape} in {data_format}; give a "
-            f"vector with one element per channel, which is {'axis 1' if axis == 1 else 'the last axis'}"
+            f"vector with one element per channel, which is {where}"
         )
     return x
 

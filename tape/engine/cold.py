@@ -20,7 +20,9 @@ def load(array: Array) -> Array:
 
 
 def run(
-    instructions: Iterable[Instruction], last_reads: Mapping[Instruction, set[int]], slots: list[Any]
+    instructions: Iterable[Instruction],
+    last_reads: Mapping[Instruction, set[int]],
+    slots: list[Any],
 ) -> None:
     """Fill in `slots`, which holds the inputs, dropping large values after their last use."""
     for instruction in instructions:
@@ -56,7 +58,7 @@ class Call(Kernel):
         self.weight = 1 + len(program.instructions)
         self.inputs = self.operands = program.input_specs
         self.outputs = tuple([program.specs[slot] for slot in program.outputs])
-        self.verified = any([instruction.kernel.verified for instruction in program.instructions])
+        self.verified = any(instruction.kernel.verified for instruction in program.instructions)
 
     @cached_property
     def _schedule(self) -> Schedule:

@@ -118,11 +118,12 @@ class _Roller:
         # One old slot per iteration makes a "column". Each input and output of the body is one.
         reads, writes = self._columns(repeat)
         carried: dict[tuple[int, ...], tuple[int, ...]] = {}  # what is read -> what replaces it
-        scanned, shared = {}, {}
+        scanned: dict[tuple[int, ...], None] = {}
+        shared: dict[tuple[int, ...], None] = {}
         for row, origins in zip(reads, repeat.origins):
             for column, origin in zip(row, origins):
                 if origin is None:
-                    (shared if len(set(column)) == 1 else scanned)[column] = column
+                    (shared if len(set(column)) == 1 else scanned)[column] = None
                 elif origin[0] < 0:
                     carried[column] = writes[origin[0]][origin[1]]
         copied = {old for column in scanned for old in column if old not in self._rows}

@@ -92,8 +92,8 @@ class Trace:
     """The pending ops of one thread, or the ops of a sub-program that is being traced."""
 
     __slots__ = (
-        "log", "leaves", "cells", "assignments", "borrowed", "cap", "host_bytes", "step_ended", "new_steps",
-        "epoch", "mode", "readers", "depth", "scope", "tracing", "around",
+        "log", "leaves", "cells", "assignments", "borrowed", "cap", "host_bytes", "step_ended",
+        "new_steps", "epoch", "mode", "readers", "depth", "scope", "tracing", "around",
     )  # fmt: skip
 
     log: list[Any]
@@ -147,7 +147,7 @@ class Trace:
         self.cap = self._cap()
 
     def extend(self, key: tuple[Any, ...]) -> Step:
-        """Make the step that `key` describes, checking shapes and dtypes. Its op may be a kernel."""
+        """Make the step that `key` describes, checking its specs. Its op may be a kernel."""
         log = self.log
         slot = start = len(log)
         operands: list[int] = []

@@ -7,7 +7,7 @@ import numpy as np
 from gradtape import ops
 from gradtape.gradients import masks
 from gradtape.gradients.define import factory, formulas
-from gradtape.ops.manipulation import split_sizes
+from gradtape.ops.arrays.manipulation import split_sizes
 from gradtape.tape import ForwardOperation
 from gradtape.tape.operation import GradientFunction
 

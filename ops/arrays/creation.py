@@ -6,8 +6,8 @@ from functools import lru_cache
 
 from numpy.typing import DTypeLike
 
+from gradtape.ops.arrays.manipulation import broadcast_to
 from gradtape.ops.conversion import as_dtype, asarray, operand
-from gradtape.ops.manipulation import broadcast_to
 from gradtape.ops.shapes import ShapeLike, integers
 from gradtape.tape import Tensor, TensorLike
 from gradtape.tape.engine import Op, Spec, constant, spec_of

@@ -6,7 +6,7 @@ from typing import Any
 
 from gradtape.gradients import masks
 from gradtape.gradients.define import formulas
-from gradtape.ops.indexing import GATHER, SCATTER, SLICE, UNSLICE
+from gradtape.ops.arrays.indexing import GATHER, SCATTER, SLICE, UNSLICE
 from gradtape.tape import Tensor
 from gradtape.tape.engine import Op
 from gradtape.tape.record import record

@@ -5,7 +5,7 @@ from __future__ import annotations
 from gradtape import ops
 from gradtape.gradients import masks
 from gradtape.gradients.define import holomorphic
-from gradtape.ops.transcendental import tanh_grad
+from gradtape.ops.elementwise.transcendental import tanh_grad
 
 holomorphic("Exp", lambda g, x, out: g * out)
 holomorphic("Log", lambda g, x, out: g / x)

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
+from gradtape.ops.arrays.manipulation import reshape
 from gradtape.ops.conversion import astype, operand
 from gradtape.ops.define import (
     BOOL,
@@ -19,7 +20,6 @@ from gradtape.ops.define import (
     define,
     float64_if_exact,
 )
-from gradtape.ops.manipulation import reshape
 from gradtape.ops.shapes import Axes, normalize_axes, normalize_axis
 from gradtape.tape import Tensor, TensorLike
 from gradtape.tape.engine import Array, DType, Op, Shape, Spec, spec_of
@@ -65,9 +65,9 @@ def accumulator(dtype: DType) -> DType:
 
 def _sum(xp: Any, x: Array, axis: tuple[int, ...], keepdims: bool) -> Array:
     # NumPy sums pairwise only along the last axis. Down a million rows, float32 loses 3 digits.
-    if xp is np and x.dtype == np.float32 and math.prod([x.shape[i] for i in axis]) > 4096:
-        if axis[-1] != x.ndim - 1 or not x.flags.c_contiguous:
-            return x.sum(axis, np.float64, keepdims=keepdims).astype(x.dtype)
+    long = xp is np and x.dtype == np.float32 and math.prod([x.shape[i] for i in axis]) > 4096
+    if long and (axis[-1] != x.ndim - 1 or not x.flags.c_contiguous):
+        return x.sum(axis, np.float64, keepdims=keepdims).astype(x.dtype)
     return x.sum(axis, keepdims=keepdims)
 
 

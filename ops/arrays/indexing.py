@@ -12,10 +12,10 @@ from typing import Any
 import jax
 import numpy as np
 
+from gradtape.ops.arrays.manipulation import reshape
 from gradtape.ops.bounds import in_range
 from gradtape.ops.conversion import asarray, operand
 from gradtape.ops.define import INT64, define
-from gradtape.ops.manipulation import reshape
 from gradtape.ops.shapes import broadcast_shapes
 from gradtape.tape import Tensor
 from gradtape.tape.engine import Array, DType, Shape, Spec, spec_of

@@ -1,0 +1,3 @@
+"""Discrete Fourier transforms."""
+
+from gradtape.ops.fft.surface import *

@@ -1,0 +1,3 @@
+"""Linear algebra."""
+
+from gradtape.ops.linalg.surface import *

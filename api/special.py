@@ -1,0 +1,3 @@
+"""Special functions."""
+
+from gradtape.ops.special.surface import *

@@ -1,0 +1,3 @@
+"""Gradients of `gradtape.ops.arrays`."""
+
+from gradtape.gradients.arrays import indexing, manipulation

@@ -1,0 +1,3 @@
+"""Gradients of `gradtape.ops.elementwise`."""
+
+from gradtape.gradients.elementwise import arithmetic, logic, selection, transcendental

@@ -1,0 +1,1 @@
+"""Gradients of `gradtape.ops.linalg`."""

@@ -1,0 +1,3 @@
+"""Gradients of `gradtape.ops.products`."""
+
+from gradtape.gradients.products import matmul

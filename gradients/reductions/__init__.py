@@ -1,0 +1,3 @@
+"""Gradients of `gradtape.ops.reductions`."""
+
+from gradtape.gradients.reductions import basic

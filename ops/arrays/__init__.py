@@ -1,0 +1,1 @@
+"""Ops that make arrays, and that move or pick their elements."""

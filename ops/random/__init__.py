@@ -1,0 +1,3 @@
+"""Random numbers."""
+
+from gradtape.ops.random.surface import *

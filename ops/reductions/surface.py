@@ -1,0 +1,3 @@
+"""The public functions of this family: the `__all__` of each module."""
+
+from gradtape.ops.reductions.basic import *

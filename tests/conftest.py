@@ -1,0 +1,33 @@
+import pytest
+from hypothesis import HealthCheck, settings
+
+import gradtape as gt
+
+MODES = ("auto", "immediate", "compiled")
+
+# The same examples in every run. `--hypothesis-profile=soak` draws many more, and new ones.
+settings.register_profile(
+    "quick",
+    max_examples=6,
+    deadline=None,
+    derandomize=True,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.register_profile("soak", settings.get_profile("quick"), max_examples=50, derandomize=False)
+settings.load_profile("quick")
+
+
+@pytest.fixture(params=MODES)
+def mode(request):
+    """Run a test once in each execution mode."""
+    with gt.execution(request.param):
+        yield request.param
+
+
+@pytest.fixture(autouse=True)
+def nothing_left_pending():
+    """Keep one test's pending ops, and their errors, out of the next test."""
+    yield
+    with gt.execution("immediate"):
+        pass
