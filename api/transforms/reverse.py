@@ -56,7 +56,7 @@ class Taped:
 
     def _path(self, index: int) -> str:
         nest = self._structure.unflatten(range(self._structure.num_leaves))
-        return jax.tree_util.keystr(jax.tree.leaves_with_path(nest)[index][0])
+        return str(jax.tree_util.keystr(jax.tree.leaves_with_path(nest)[index][0]))
 
     def pull_back(self, cotangents: list[Any] | None = None) -> tuple[Any, ...]:
         """Return the gradient of each argument, given one for each leaf of the value."""

@@ -34,7 +34,7 @@ forked = False
 def on_cpu() -> bool:
     """Say whether JAX's default device is the CPU. The first call starts the backend."""
     os.register_at_fork(after_in_child=_note_fork)
-    return jax.default_backend() == "cpu"
+    return bool(jax.default_backend() == "cpu")
 
 
 def _note_fork() -> None:
@@ -62,7 +62,7 @@ def full_width() -> Any:
     return jax.enable_x64(True)
 
 
-def jit(function: Callable[..., Any], donate: Sequence[int] = ()) -> Callable[..., Any]:
+def jit(function: Callable[..., Any], donate: Sequence[int] = ()) -> Any:
     """Wrap `function` for compilation. Call the result inside `full_width()`."""
 
     def program(*arrays: Array) -> Any:

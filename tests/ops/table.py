@@ -1,4 +1,4 @@
-"""The table that drives every op's tests. Its rows are in `rows/`, and the tests in `test_table.py`.
+"""The table that drives every op's tests: the rows are in `rows/`, the tests in `test_table.py`.
 
     Row(gt.cumsum, np.cumsum, lambda d: call(x := d.array(), axis=d.axis(x)))
 
