@@ -145,13 +145,18 @@ def refuse_tracked(name: str, variable: Variable, value: Operand) -> None:
 
 
 def assign_together(
-    variables: Sequence[Variable], new_values: Callable[[], Sequence[Tensor]]
+    variables: Sequence[Variable],
+    new_values: Callable[[], Sequence[Tensor]],
+    ends_step: bool = True,
 ) -> None:
-    """Give the variables the fresh tensors that `new_values` records: all of them, or none."""
+    """Give the variables the fresh tensors that `new_values` records: all of them, or none.
+
+    An update ends a step, so the next tape flushes it. A random draw belongs to the step ahead.
+    """
     trace = thread.trace
     if trace.readers:
         with no_grad():
-            return assign_together(variables, new_values)
+            return assign_together(variables, new_values, ends_step)
     again = variables[0]._value._source is trace
     if again and len(trace.log) > _SLOTS_PER_ROUND and not (trace.depth or trace.tracing):
         flush(trace)
@@ -159,6 +164,6 @@ def assign_together(
         values = new_values()
         olds = [trace.slot_of(v._value) or v._value for v in variables]
         trace.assignments.append((len(trace.log), variables, olds))
-        trace.step_ended = True
+        trace.step_ended |= ends_step
         # One C-level loop, which Ctrl-C cannot interrupt halfway.
         deque(map(setattr, variables, itertools.repeat("_value"), values), maxlen=0)
