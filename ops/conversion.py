@@ -19,9 +19,12 @@ from gradtape.tape.table import ops
 from gradtape.tape.tensor import Operand, wrap
 
 __all__ = [
-    "asarray", "array", "astype", "identity", "identity_n", "stop_gradient", "real", "imag", "conj",
-    "conjugate",
+    "asarray", "array", "astype", "copy", "identity", "identity_n", "stop_gradient", "real", "imag",
+    "conj", "conjugate",
 ]  # fmt: skip
+
+Device = object
+"""A JAX device, the name of its platform, or None."""
 
 
 def _cast(xp: Any, x: Array, *, dtype: DType) -> Array:
@@ -50,19 +53,37 @@ def as_dtype(op_name: str, dtype: DTypeLike) -> DType:
         raise TypeError(f"{op_name}: {error}") from None
 
 
+def check_device(op_name: str, device: Device) -> None:
+    """Refuse any `device=` but the one that all tensors are on, which is JAX's default."""
+    if device is not None and device not in (jax.devices()[0], jax.default_backend()):
+        raise ValueError(
+            f"{op_name}: device is {device!r}, but tensors are on {jax.devices()[0]}; leave it out"
+        )
+
+
 def operand(x: TensorLike) -> Operand:
     """Like `asarray`, but leave a variable as it is, so that nothing is recorded."""
     return x if isinstance(x, Operand) else asarray(x)
 
 
-def asarray(obj: TensorLike, dtype: DTypeLike | None = None) -> Tensor:
+def asarray(
+    obj: TensorLike,
+    dtype: DTypeLike | None = None,
+    *,
+    device: Device = None,
+    copy: bool | None = None,
+) -> Tensor:
     """Make a tensor of a number, an array, a variable, or nested lists of those.
 
     Arrays are copied and a variable gives its present value, so the tensor never changes.
     Gradients flow to the tensors and variables in `obj`.
     """
+    if device is not None:
+        check_device("asarray", device)
+    if copy is False and not (isinstance(obj, Tensor) and (dtype is None or dtype == obj.dtype)):
+        raise ValueError("asarray: this conversion has to copy; leave out copy=False")
     if isinstance(obj, Tensor):
-        tensor = obj
+        tensor = identity(obj) if copy else obj
     elif isinstance(obj, Variable):
         tensor = identity(obj)
     elif isinstance(obj, list | tuple) and _holds_tensors(obj):
@@ -78,7 +99,12 @@ def asarray(obj: TensorLike, dtype: DTypeLike | None = None) -> Tensor:
     return tensor if dtype is None else astype(tensor, dtype)
 
 
-array = asarray
+def array(
+    object: TensorLike, dtype: DTypeLike | None = None, *, copy: bool | None = None, ndmin: int = 0
+) -> Tensor:
+    """Like `asarray`, adding leading axes of length 1 until there are `ndmin`."""
+    tensor = asarray(object, dtype, copy=copy)
+    return ops.reshape(tensor, (1,) * (ndmin - tensor.ndim) + tensor.shape)
 
 
 def _holds_tensors(items: Sequence[Any]) -> bool:
@@ -87,8 +113,12 @@ def _holds_tensors(items: Sequence[Any]) -> bool:
     )
 
 
-def astype(x: TensorLike, dtype: DTypeLike) -> Tensor:
-    """Convert to another dtype. Complex to real keeps the real part; float to int saturates."""
+def astype(x: TensorLike, dtype: DTypeLike, *, copy: bool = True, device: Device = None) -> Tensor:
+    """Convert to another dtype. Complex to real keeps the real part; float to int saturates.
+
+    Tensors are immutable, so `copy` makes no difference.
+    """
+    check_device("Cast", device)
     x, dtype = operand(x), as_dtype("Cast", dtype)
     if x._spec.kind == "c" and KINDS[dtype] not in "cb":
         x = real(x)
@@ -96,8 +126,16 @@ def astype(x: TensorLike, dtype: DTypeLike) -> Tensor:
 
 
 def identity(x: TensorLike) -> Tensor:
-    """Return a new tensor with the same value, which a tape can tell from `x`."""
+    """Return a new tensor with the same value, which a tape can tell from `x`.
+
+    This is TensorFlow's `identity`. NumPy's, which makes a matrix, is `eye` here.
+    """
     return record(IDENTITY, x)
+
+
+def copy(a: TensorLike) -> Tensor:
+    """Return a tensor with the same value. Gradients flow through it."""
+    return identity(a)
 
 
 def identity_n(tensors: Sequence[TensorLike]) -> list[Tensor]:

@@ -25,5 +25,6 @@ for _name, _function in {**vars(surface), "operand": operand, "getitem": getitem
     if not _name.startswith("_"):
         setattr(table.ops, _name, _function)
 _stand_in(surface, np)
+del table.counterparts[np.identity]  # which makes a matrix, where ours is TensorFlow's
 _stand_in(linalg, np.linalg)
 _stand_in(fft, np.fft)

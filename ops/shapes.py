@@ -25,10 +25,23 @@ def broadcast_shapes(*shapes: Shape) -> Shape:
         ) from None
 
 
+def is_one(value: Any) -> bool:
+    """Tell a single number, of any type, from a sequence."""
+    return not isinstance(value, Sequence) and not getattr(value, "ndim", 0)
+
+
+def integer(op_name: str, what: str, value: Any) -> int:
+    """Return an integer of any type as Python's."""
+    try:
+        return operator.index(value)
+    except TypeError:
+        raise TypeError(f"{op_name}: {what} is {value!r}; give one integer") from None
+
+
 def integers(op_name: str, what: str, value: Any) -> tuple[int, ...]:
     """Return an integer, or a sequence of them, as a tuple."""
     try:
-        items = value if type(value) in (tuple, list) or np.ndim(value) else (value,)
+        items = value if type(value) is tuple or not is_one(value) else (value,)
         return tuple(map(operator.index, items))
     except TypeError:
         raise TypeError(
@@ -36,12 +49,18 @@ def integers(op_name: str, what: str, value: Any) -> tuple[int, ...]:
         ) from None
 
 
+def lengths(op_name: str, value: Any, what: str = "shape") -> Shape:
+    """Like `integers`, for numbers that cannot be negative."""
+    result = integers(op_name, what, value)
+    if result and min(result) < 0:
+        raise ValueError(f"{op_name}: {what} {result} has a negative length; lengths start at 0")
+    return result
+
+
 def normalize_axis(op_name: str, axis: int, ndim: int) -> int:
     """Return an axis counted from the front."""
     if type(axis) is not int:
-        if not isinstance(axis, np.integer):
-            raise TypeError(f"{op_name}: axis is {axis!r}; give one integer")
-        axis = int(axis)
+        axis = integer(op_name, "axis", axis)
     if not -ndim <= axis < ndim:
         remedy = f"use an axis from {-ndim} to {ndim - 1}" if ndim else "it has no axes"
         raise np.exceptions.AxisError(

@@ -1,3 +1,3 @@
 """Gradients of `gradtape.ops.arrays`."""
 
-from gradtape.gradients.arrays import indexing, manipulation
+from gradtape.gradients.arrays import indexing, manipulation, padding, ranges, rearranging

@@ -125,6 +125,11 @@ _ROW = GATHER(pattern="i")
 _INDEX = "GatherNd: index"
 
 
+def on_axis(axis: int, entry: Any) -> tuple[Any, ...]:
+    """Return the key that indexes one axis, counted from the front, and leaves the others."""
+    return (*[slice(None)] * axis, entry)
+
+
 def getitem(x: Operand, key: Any) -> Tensor:
     """Return `x[key]`, for any key that NumPy takes."""
     shape = x.shape

@@ -8,12 +8,14 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
+from gradtape.ops.arrays.dtypes import result_type
 from gradtape.ops.conversion import asarray, operand
 from gradtape.ops.define import ANY, define
 from gradtape.ops.shapes import (
     Axes,
     ShapeLike,
     integers,
+    is_one,
     normalize_axes,
     normalize_axis,
 )
@@ -90,10 +92,20 @@ UNPACK = define("Unpack", "unstack", _unstack_specs)
 SPLIT = define("SplitV", _split, _split_specs)
 
 
-def reshape(a: TensorLike, shape: ShapeLike) -> Tensor:
-    """Give the elements a new shape, in row-major order. One length may be -1, to be inferred."""
+def reshape(
+    a: TensorLike, shape: ShapeLike, order: str = "C", *, copy: bool | None = None
+) -> Tensor:
+    """Give the elements a new shape. One length may be -1, to be inferred.
+
+    The order is row-major ("C") or column-major ("F"). Tensors are immutable, so `copy` makes no
+    difference.
+    """
     a = operand(a)
     new = asked = integers("Reshape", "shape", shape)
+    if order != "C":
+        if order != "F":
+            raise ValueError(f"Reshape: order is {order!r}; tensors have no layout, use 'C' or 'F'")
+        return transpose(reshape(transpose(a), asked[::-1]))
     if asked.count(-1) == 1 and 0 not in asked:
         new = tuple(a.size // -math.prod(asked) if n == -1 else n for n in asked)
     if math.prod(new) != a.size or min(new, default=0) < 0:
@@ -160,7 +172,8 @@ def _to_join(op_name: str, arrays: Sequence[TensorLike]) -> tuple[list[Any], int
 def concatenate(arrays: Sequence[TensorLike], /, axis: int | None = 0) -> Tensor:
     """Join tensors along an existing axis. With `axis=None`, flatten them first."""
     if axis is None:
-        return concatenate([reshape(x, -1) for x in arrays])
+        dtype = result_type(*arrays) if len(arrays) else None  # so that scalars stay weak
+        return concatenate([reshape(asarray(x, dtype), -1) for x in arrays])
     operands, ndim = _to_join("ConcatV2", arrays)
     return record(CONCAT(axis=normalize_axis("ConcatV2", axis, ndim)), *operands)
 
@@ -184,7 +197,7 @@ def split(ary: TensorLike, indices_or_sections: ShapeLike, axis: int = 0) -> lis
     axis = normalize_axis("SplitV", axis, ary.ndim)
     length = ary.shape[axis]
     cuts = integers("SplitV", "indices_or_sections", indices_or_sections)
-    if not hasattr(indices_or_sections, "__len__"):
+    if is_one(indices_or_sections):
         if cuts[0] <= 0 or length % cuts[0]:
             raise ValueError(
                 f"SplitV: axis {axis} has length {length}, which does not divide into {cuts[0]} "
