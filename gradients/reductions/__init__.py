@@ -1,3 +1,3 @@
 """Gradients of `gradtape.ops.reductions`."""
 
-from gradtape.gradients.reductions import basic
+from gradtape.gradients.reductions import basic, scans

@@ -25,8 +25,11 @@ from gradtape.tape import Tensor, TensorLike
 from gradtape.tape.engine import Array, DType, Op, Shape, Spec, spec_of
 from gradtape.tape.engine.spec import KINDS
 from gradtape.tape.record import record
+from gradtape.tape.table import ops
 
-__all__ = ["sum", "mean", "max", "amax", "min", "amin", "argmax", "argmin", "any", "all"]
+__all__ = [
+    "sum", "prod", "mean", "max", "amax", "min", "amin", "argmax", "argmin", "any", "all", "trace",
+]  # fmt: skip
 
 
 def reduced_shape(shape: Shape, axis: tuple[int, ...], keepdims: bool) -> Shape:
@@ -82,6 +85,7 @@ def _position(name: str) -> Callable[..., Array]:
 
 
 SUM = reduction("Sum", _sum, common(then=accumulator))
+PROD = reduction("Prod", "prod", common(then=accumulator))
 MEAN = reduction("Mean", _mean, common(then=float64_if_exact))
 MAX = reduction("Max", "max", REAL, needs_elements=True)
 MIN = reduction("Min", "min", REAL, needs_elements=True)
@@ -96,6 +100,20 @@ def sum(
 ) -> Tensor:
     """Add up the elements along `axis`, or all of them."""
     return reduce(SUM, a, axis, keepdims, dtype)
+
+
+def prod(
+    a: TensorLike, axis: Axes = None, dtype: DTypeLike | None = None, *, keepdims: bool = False
+) -> Tensor:
+    """Multiply the elements along `axis`, or all of them. Derivatives are right at zeros too."""
+    return reduce(PROD, a, axis, keepdims, dtype)
+
+
+def trace(
+    a: TensorLike, offset: int = 0, axis1: int = 0, axis2: int = 1, dtype: DTypeLike | None = None
+) -> Tensor:
+    """Add up a diagonal: the main one, or that `offset` above it."""
+    return sum(ops.diagonal(a, offset, axis1, axis2), -1, dtype)
 
 
 def mean(

@@ -1,3 +1,4 @@
 """The public functions of this family: the `__all__` of each module."""
 
 from gradtape.ops.reductions.basic import *
+from gradtape.ops.reductions.scans import *
