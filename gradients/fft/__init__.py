@@ -1,1 +1,3 @@
 """Gradients of `gradtape.ops.fft`."""
+
+from gradtape.gradients.fft import primitives
