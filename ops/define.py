@@ -9,13 +9,14 @@ import numpy as np
 
 from gradtape.ops.shapes import broadcast_shapes
 from gradtape.tape import promotion
-from gradtape.tape.engine import DType, Op, Spec, spec_of
+from gradtape.tape.engine import Array, DType, Op, Spec, spec_of
 from gradtape.tape.engine.spec import KINDS
 from gradtape.tape.table import definitions
 
 CastRule = Callable[..., list[DType]]
 
 BOOL = np.dtype(np.bool_)
+INT8 = np.dtype(np.int8)
 INT64 = np.dtype(np.int64)
 FLOAT64 = np.dtype(np.float64)
 
@@ -48,6 +49,16 @@ def elementwise(
     return define(name, compute, infer, cast, **options)
 
 
+def half_in_float32(kernel: Callable[..., Array]) -> Callable[..., Array]:
+    """Make a kernel of several steps compute half precision in float32, and round only once."""
+
+    def widened(xp: Any, *arrays: Array, **attrs: Any) -> Array:
+        wide = [x.astype(np.float32) if x.dtype.itemsize == 2 else x for x in arrays]
+        return kernel(xp, *wide, **attrs)  # half precision runs on XLA, which casts the result
+
+    return widened
+
+
 def common(kinds: str = "biufc", then: Callable[[DType], DType] = lambda dtype: dtype) -> CastRule:
     """Return the rule that casts all operands to `then(their common dtype)`, if of these kinds."""
 
@@ -67,6 +78,11 @@ def float64_if_exact(dtype: DType) -> DType:
     return dtype if KINDS[dtype] in "fc" else FLOAT64
 
 
+def int8_if_bool(dtype: DType) -> DType:
+    """Return the dtype of a power, a remainder or a shift, which NumPy never leaves as bool."""
+    return INT8 if dtype == BOOL else dtype
+
+
 def real_dtype(dtype: DType) -> DType:
     """Return the dtype of a real part."""
     return np.finfo(dtype).dtype if KINDS[dtype] == "c" else dtype
@@ -81,3 +97,5 @@ NUMERIC = common("iufc")
 REAL = common("biuf")
 INEXACT = common(then=promotion.inexact)
 REAL_INEXACT = common("biuf", then=promotion.inexact)
+QUOTIENT = common(then=float64_if_exact)
+REAL_QUOTIENT = common("biuf", then=float64_if_exact)

@@ -1,3 +1,11 @@
 """Gradients of `gradtape.ops.elementwise`."""
 
-from gradtape.gradients.elementwise import arithmetic, logic, selection, transcendental
+from gradtape.gradients.elementwise import (
+    arithmetic,
+    logic,
+    powers,
+    rounding,
+    selection,
+    transcendental,
+    trigonometry,
+)

@@ -3,6 +3,6 @@
 from gradtape.gradients.define import not_differentiable
 
 not_differentiable("Equal", "NotEqual", "Less", "LessEqual", "Greater", "GreaterEqual")
-not_differentiable("IsNan", "IsInf", "IsFinite")
+not_differentiable("IsNan", "IsInf", "IsFinite", "SignBit")
 not_differentiable("LogicalAnd", "LogicalOr", "LogicalXor", "LogicalNot")
-not_differentiable("BitwiseAnd", "BitwiseOr", "BitwiseXor", "Invert")
+not_differentiable("BitwiseAnd", "BitwiseOr", "BitwiseXor", "Invert", "LeftShift", "RightShift")

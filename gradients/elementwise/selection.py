@@ -34,6 +34,12 @@ formulas(
     lambda g, x, y, out: _unless(x > y, g, x, y),
     lambda g, x, y, out: _unless(y > x, g, x, y),
 )
+formulas(
+    "ClipByValue",
+    lambda g, x, low, high, out: masks.select(~((x < low) | (x > high)), g),
+    lambda g, x, low, high, out: masks.select((x < low) & (low <= high), g),
+    lambda g, x, low, high, out: masks.select((x > high) | (low > high), g),
+)
 
 
 def _where_on_masks(op: Op, operands: Sequence[Any]) -> Tensor:

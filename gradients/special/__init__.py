@@ -1,1 +1,3 @@
 """Gradients of `gradtape.ops.special`."""
+
+from gradtape.gradients.special import bessel, gamma, logarithms, normal

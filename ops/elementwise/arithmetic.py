@@ -8,27 +8,28 @@ from typing import Any
 
 import numpy as np
 
+from gradtape.ops.conversion import astype, operand
 from gradtape.ops.define import (
     ANY,
-    INEXACT,
     NUMERIC,
+    QUOTIENT,
+    REAL_INEXACT,
     common,
     elementwise,
-    float64_if_exact,
+    int8_if_bool,
     real_dtype,
 )
+from gradtape.ops.elementwise.operands import promoted
 from gradtape.tape import Tensor, TensorLike
-from gradtape.tape.engine import Array, DType, Spec
+from gradtape.tape.engine import Array
 from gradtape.tape.engine.spec import KINDS
 from gradtape.tape.record import record
 
 __all__ = [
-    "add", "subtract", "multiply", "divide", "true_divide", "divide_no_nan", "floor_divide",
-    "remainder", "mod", "negative", "power", "pow", "square", "sqrt", "abs", "absolute", "sign",
-    "add_n",
+    "add", "subtract", "multiply", "divide", "true_divide", "divide_no_nan", "reciprocal",
+    "floor_divide", "remainder", "mod", "fmod", "negative", "positive", "abs", "absolute", "fabs",
+    "sign", "copysign", "add_n",
 ]  # fmt: skip
-
-QUOTIENT = common(then=float64_if_exact)
 
 
 def _divide_no_nan(xp: Any, x: Array, y: Array) -> Array:
@@ -43,35 +44,21 @@ def _floor_divide(xp: Any, x: Array, y: Array) -> Array:
     return xp.where(y == 0, x / y if KINDS[x.dtype] == "f" else 0, quotient)
 
 
-def _power(xp: Any, x: Array, y: Array, exponent: int | None = None) -> Array:
-    if exponent is not None:
-        return x**exponent
-    if KINDS[x.dtype] != "i":
-        return xp.power(x, y)
-    # NumPy raises for a negative power, which XLA cannot. Both give the truncated quotient.
-    return xp.where((y < 0) & (xp.abs(x) != 1), 0, xp.power(x, xp.abs(y))).astype(x.dtype)
-
-
-def _power_dtypes(x: Spec, y: Spec, exponent: int | None = None) -> list[DType]:
-    dtypes = NUMERIC(x, y)
-    if exponent is not None and exponent < 0 and KINDS[dtypes[0]] in "iu":
-        raise ValueError(f"an integer cannot be raised to the power {exponent}; make it a float")
-    return dtypes
-
+_DIVISIBLE = common("biuf", then=int8_if_bool)
 
 ADD = elementwise("Add", "add", ANY)
 SUB = elementwise("Sub", "subtract", NUMERIC)
 MUL = elementwise("Mul", "multiply", ANY)
 DIV = elementwise("RealDiv", "divide", QUOTIENT)
 DIV_NO_NAN = elementwise("DivNoNan", _divide_no_nan, QUOTIENT)
-FLOOR_DIV = elementwise("FloorDiv", _floor_divide, common("iuf"))
-FLOOR_MOD = elementwise("FloorMod", "remainder", common("iuf"))
+XDIVY = elementwise("Xdivy", lambda xp, x, y: xp.where(x == 0, 0, x / y), QUOTIENT)
+FLOOR_DIV = elementwise("FloorDiv", _floor_divide, _DIVISIBLE)
+FLOOR_MOD = elementwise("FloorMod", "remainder", _DIVISIBLE)
+TRUNCATE_MOD = elementwise("TruncateMod", "fmod", _DIVISIBLE)
 NEG = elementwise("Neg", "negative", NUMERIC)
-POW = elementwise("Pow", _power, _power_dtypes)
-SQUARE = elementwise("Square", "square", NUMERIC)
-SQRT = elementwise("Sqrt", "sqrt", INEXACT)
 ABS = elementwise("Abs", "abs", ANY, real_dtype)
 SIGN = elementwise("Sign", "sign", NUMERIC)
+COPY_SIGN = elementwise("CopySign", "copysign", REAL_INEXACT)
 ADD_N = elementwise("AddN", lambda xp, *terms: functools.reduce(xp.add, terms), ANY)
 
 
@@ -100,6 +87,18 @@ def divide_no_nan(x: TensorLike, y: TensorLike) -> Tensor:
     return record(DIV_NO_NAN, x, y)
 
 
+def xdivy(x: Tensor, y: Tensor) -> Tensor:
+    """Return `x / y`, but 0 where `x` is 0. Its own gradient at 0 / 0 is infinite, not 0."""
+    return record(XDIVY, x, y)
+
+
+def reciprocal(x: TensorLike, /) -> Tensor:
+    """Return `1 / x` in the dtype of `x`: as in NumPy, that truncates for integers."""
+    x = operand(x)
+    quotient = divide(1, x)
+    return quotient if x._spec.inexact else astype(quotient, int8_if_bool(x.dtype))
+
+
 def floor_divide(x1: TensorLike, x2: TensorLike, /) -> Tensor:
     """Return `x1 // x2`."""
     return record(FLOOR_DIV, x1, x2)
@@ -110,24 +109,19 @@ def remainder(x1: TensorLike, x2: TensorLike, /) -> Tensor:
     return record(FLOOR_MOD, x1, x2)
 
 
+def fmod(x1: TensorLike, x2: TensorLike, /) -> Tensor:
+    """Return the remainder of `x1 / x2` that has the sign of `x1`."""
+    return record(TRUNCATE_MOD, x1, x2)
+
+
 def negative(x: TensorLike, /) -> Tensor:
     """Return `-x`."""
     return record(NEG, x)
 
 
-def power(x1: TensorLike, x2: TensorLike, /) -> Tensor:
-    """Return `x1 ** x2`. An exponent that is a Python int is compiled in, as multiplications."""
-    return record(POW(exponent=x2) if type(x2) is int else POW, x1, x2)
-
-
-def square(x: TensorLike, /) -> Tensor:
-    """Return `x * x`."""
-    return record(SQUARE, x)
-
-
-def sqrt(x: TensorLike, /) -> Tensor:
-    """Return the square root of each element. Its gradient at 0 is infinite."""
-    return record(SQRT, x)
+def positive(x: TensorLike, /) -> Tensor:
+    """Return `+x`."""
+    return promoted("positive", NUMERIC, x)
 
 
 def abs(x: TensorLike, /) -> Tensor:
@@ -135,9 +129,19 @@ def abs(x: TensorLike, /) -> Tensor:
     return record(ABS, x)
 
 
+def fabs(x: TensorLike, /) -> Tensor:
+    """Return the magnitude of each real element, as a float. Its gradient at 0 is 0."""
+    return abs(promoted("fabs", REAL_INEXACT, x))
+
+
 def sign(x: TensorLike, /) -> Tensor:
     """Return `x / abs(x)`, and 0 at 0."""
     return record(SIGN, x)
+
+
+def copysign(x1: TensorLike, x2: TensorLike, /) -> Tensor:
+    """Return the magnitude of `x1` with the sign of `x2`. Its gradient at `x1 = 0` is 0."""
+    return record(COPY_SIGN, x1, x2)
 
 
 def add_n(tensors: Sequence[TensorLike]) -> Tensor:
@@ -149,5 +153,4 @@ def add_n(tensors: Sequence[TensorLike]) -> Tensor:
 
 true_divide = divide
 mod = remainder
-pow = power
 absolute = abs

@@ -2,16 +2,29 @@
 
 from __future__ import annotations
 
-from gradtape.ops.define import ANY, BOOL, FLOAT64, INT64, CastRule, boolean, common, elementwise
+from gradtape.ops.define import (
+    ANY,
+    BOOL,
+    FLOAT64,
+    INT64,
+    REAL_INEXACT,
+    CastRule,
+    boolean,
+    common,
+    elementwise,
+    int8_if_bool,
+)
 from gradtape.ops.define import REAL as ORDERED
+from gradtape.ops.elementwise.operands import promoted
 from gradtape.tape import Tensor, TensorLike
 from gradtape.tape.engine import DType, Spec
 from gradtape.tape.record import record
 
 __all__ = [
     "equal", "not_equal", "less", "less_equal", "greater", "greater_equal", "isnan", "isinf",
-    "isfinite", "logical_and", "logical_or", "logical_xor", "logical_not", "bitwise_and",
-    "bitwise_or", "bitwise_xor", "invert",
+    "isposinf", "isneginf", "isfinite", "signbit", "logical_and", "logical_or", "logical_xor",
+    "logical_not", "bitwise_and", "bitwise_or", "bitwise_xor", "invert", "bitwise_invert",
+    "bitwise_not", "left_shift", "bitwise_left_shift", "right_shift", "bitwise_right_shift",
 ]  # fmt: skip
 
 
@@ -31,6 +44,7 @@ def _compared(usual: CastRule) -> CastRule:
 
 _TRUTH = common(then=lambda dtype: BOOL)
 _BITS = common("biu")
+_SHIFTABLE = common("biu", then=int8_if_bool)
 
 EQUAL = elementwise("Equal", "equal", _compared(ANY), boolean)
 NOT_EQUAL = elementwise("NotEqual", "not_equal", _compared(ANY), boolean)
@@ -41,6 +55,7 @@ GREATER_EQUAL = elementwise("GreaterEqual", "greater_equal", _compared(ORDERED),
 IS_NAN = elementwise("IsNan", "isnan", ANY, boolean)
 IS_INF = elementwise("IsInf", "isinf", ANY, boolean)
 IS_FINITE = elementwise("IsFinite", "isfinite", ANY, boolean)
+SIGN_BIT = elementwise("SignBit", "signbit", REAL_INEXACT, boolean)
 LOGICAL_AND = elementwise("LogicalAnd", "logical_and", _TRUTH)
 LOGICAL_OR = elementwise("LogicalOr", "logical_or", _TRUTH)
 LOGICAL_XOR = elementwise("LogicalXor", "logical_xor", _TRUTH)
@@ -49,6 +64,8 @@ BITWISE_AND = elementwise("BitwiseAnd", "bitwise_and", _BITS)
 BITWISE_OR = elementwise("BitwiseOr", "bitwise_or", _BITS)
 BITWISE_XOR = elementwise("BitwiseXor", "bitwise_xor", _BITS)
 INVERT = elementwise("Invert", "invert", _BITS)
+LEFT_SHIFT = elementwise("LeftShift", "left_shift", _SHIFTABLE)
+RIGHT_SHIFT = elementwise("RightShift", "right_shift", _SHIFTABLE)
 
 
 def equal(x1: TensorLike, x2: TensorLike, /) -> Tensor:
@@ -91,9 +108,24 @@ def isinf(x: TensorLike, /) -> Tensor:
     return record(IS_INF, x)
 
 
+def isposinf(x: TensorLike) -> Tensor:
+    """Say which elements are +inf."""
+    return equal(promoted("isposinf", ORDERED, x), float("inf"))
+
+
+def isneginf(x: TensorLike) -> Tensor:
+    """Say which elements are -inf."""
+    return equal(promoted("isneginf", ORDERED, x), float("-inf"))
+
+
 def isfinite(x: TensorLike, /) -> Tensor:
     """Say which elements are neither infinite nor NaN."""
     return record(IS_FINITE, x)
+
+
+def signbit(x: TensorLike, /) -> Tensor:
+    """Say which elements have their sign bit set, as -0.0 has."""
+    return record(SIGN_BIT, x)
 
 
 def logical_and(x1: TensorLike, x2: TensorLike, /) -> Tensor:
@@ -134,3 +166,18 @@ def bitwise_xor(x1: TensorLike, x2: TensorLike, /) -> Tensor:
 def invert(x: TensorLike, /) -> Tensor:
     """Return `~x`."""
     return record(INVERT, x)
+
+
+def left_shift(x1: TensorLike, x2: TensorLike, /) -> Tensor:
+    """Return `x1 << x2`."""
+    return record(LEFT_SHIFT, x1, x2)
+
+
+def right_shift(x1: TensorLike, x2: TensorLike, /) -> Tensor:
+    """Return `x1 >> x2`."""
+    return record(RIGHT_SHIFT, x1, x2)
+
+
+bitwise_invert = bitwise_not = invert
+bitwise_left_shift = left_shift
+bitwise_right_shift = right_shift

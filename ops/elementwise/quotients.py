@@ -11,7 +11,7 @@ import jax
 from gradtape.tape.engine import Builder, Op, Program, passes
 
 _BARRIER = Op("Barrier", lambda xp, x: jax.lax.optimization_barrier(x), lambda x: x, xla_only=True)
-_DIVISIONS = {"RealDiv", "DivNoNan", "TanhGrad"}
+_DIVISIONS = {"RealDiv", "DivNoNan", "Xdivy", "TanhGrad"}
 _TRANSPARENT = {"Identity", "StopGradient", "Neg", "Reshape", "Transpose", "BroadcastTo"}
 
 

@@ -1,21 +1,33 @@
-"""Exponentials, logarithms and trigonometry."""
+"""Exponentials, logarithms and hyperbolic functions."""
 
 from __future__ import annotations
 
-from gradtape.ops.define import INEXACT, elementwise
+from gradtape.ops.define import INEXACT, REAL_INEXACT, elementwise
 from gradtape.tape import Tensor, TensorLike
 from gradtape.tape.record import record
 
-__all__ = ["exp", "log", "log1p", "sin", "cos", "tanh"]
+__all__ = [
+    "exp", "exp2", "expm1", "log", "log2", "log10", "log1p", "logaddexp", "logaddexp2", "sinh",
+    "cosh", "tanh", "arcsinh", "asinh", "arccosh", "acosh", "arctanh", "atanh",
+]  # fmt: skip
 
 EXP = elementwise("Exp", "exp", INEXACT)
+EXP2 = elementwise("Exp2", "exp2", INEXACT)
+EXPM1 = elementwise("Expm1", "expm1", INEXACT)
 LOG = elementwise("Log", "log", INEXACT)
+LOG2 = elementwise("Log2", "log2", INEXACT)
+LOG10 = elementwise("Log10", "log10", INEXACT)
 LOG1P = elementwise("Log1p", "log1p", INEXACT)
-SIN = elementwise("Sin", "sin", INEXACT)
-COS = elementwise("Cos", "cos", INEXACT)
+LOG_ADD_EXP = elementwise("LogAddExp", "logaddexp", REAL_INEXACT)
+LOG_ADD_EXP2 = elementwise("LogAddExp2", "logaddexp2", REAL_INEXACT)
+SINH = elementwise("Sinh", "sinh", INEXACT)
+COSH = elementwise("Cosh", "cosh", INEXACT)
 TANH = elementwise("Tanh", "tanh", INEXACT)
 # The textbook `1 - tanh(x)**2` cancels to 0 from x = 19 on, and from 9 on in float32.
 TANH_GRAD = elementwise("TanhGrad", lambda xp, g, x: g / xp.square(xp.cosh(x)), INEXACT)
+ASINH = elementwise("Asinh", "arcsinh", INEXACT)
+ACOSH = elementwise("Acosh", "arccosh", INEXACT)
+ATANH = elementwise("Atanh", "arctanh", INEXACT)
 
 
 def exp(x: TensorLike, /) -> Tensor:
@@ -23,9 +35,29 @@ def exp(x: TensorLike, /) -> Tensor:
     return record(EXP, x)
 
 
+def exp2(x: TensorLike, /) -> Tensor:
+    """Return `2 ** x`."""
+    return record(EXP2, x)
+
+
+def expm1(x: TensorLike, /) -> Tensor:
+    """Return `exp(x) - 1`, accurately for small `x`."""
+    return record(EXPM1, x)
+
+
 def log(x: TensorLike, /) -> Tensor:
     """Return the natural logarithm of each element."""
     return record(LOG, x)
+
+
+def log2(x: TensorLike, /) -> Tensor:
+    """Return the base-2 logarithm of each element."""
+    return record(LOG2, x)
+
+
+def log10(x: TensorLike, /) -> Tensor:
+    """Return the base-10 logarithm of each element."""
+    return record(LOG10, x)
 
 
 def log1p(x: TensorLike, /) -> Tensor:
@@ -33,14 +65,24 @@ def log1p(x: TensorLike, /) -> Tensor:
     return record(LOG1P, x)
 
 
-def sin(x: TensorLike, /) -> Tensor:
-    """Return the sine of each element, in radians."""
-    return record(SIN, x)
+def logaddexp(x1: TensorLike, x2: TensorLike, /) -> Tensor:
+    """Return `log(exp(x1) + exp(x2))` without overflow. Where both are -inf, gradients are 0."""
+    return record(LOG_ADD_EXP, x1, x2)
 
 
-def cos(x: TensorLike, /) -> Tensor:
-    """Return the cosine of each element, in radians."""
-    return record(COS, x)
+def logaddexp2(x1: TensorLike, x2: TensorLike, /) -> Tensor:
+    """Return `log2(2**x1 + 2**x2)` without overflow. Where both are -inf, gradients are 0."""
+    return record(LOG_ADD_EXP2, x1, x2)
+
+
+def sinh(x: TensorLike, /) -> Tensor:
+    """Return the hyperbolic sine of each element."""
+    return record(SINH, x)
+
+
+def cosh(x: TensorLike, /) -> Tensor:
+    """Return the hyperbolic cosine of each element."""
+    return record(COSH, x)
 
 
 def tanh(x: TensorLike, /) -> Tensor:
@@ -51,3 +93,23 @@ def tanh(x: TensorLike, /) -> Tensor:
 def tanh_grad(g: Tensor, x: Tensor) -> Tensor:
     """Return `g` times the derivative of `tanh` at `x`."""
     return record(TANH_GRAD, g, x)
+
+
+def arcsinh(x: TensorLike, /) -> Tensor:
+    """Return the inverse of `sinh`."""
+    return record(ASINH, x)
+
+
+def arccosh(x: TensorLike, /) -> Tensor:
+    """Return the inverse of `cosh` that is not negative."""
+    return record(ACOSH, x)
+
+
+def arctanh(x: TensorLike, /) -> Tensor:
+    """Return the inverse of `tanh`."""
+    return record(ATANH, x)
+
+
+asinh = arcsinh
+acosh = arccosh
+atanh = arctanh

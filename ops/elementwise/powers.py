@@ -1,0 +1,89 @@
+"""Powers and roots."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from gradtape.ops.conversion import astype, operand
+from gradtape.ops.define import INEXACT, REAL_INEXACT, common, elementwise, int8_if_bool
+from gradtape.tape import Tensor, TensorLike
+from gradtape.tape.engine import Array, DType, Spec
+from gradtape.tape.engine.spec import KINDS
+from gradtape.tape.record import record
+
+__all__ = ["power", "pow", "float_power", "square", "sqrt", "cbrt"]
+
+_RAISABLE = common(then=int8_if_bool)
+
+
+def _power(xp: Any, x: Array, y: Array, exponent: int | None = None) -> Array:
+    if exponent is not None:
+        return x**exponent
+    if KINDS[x.dtype] != "i":
+        return xp.power(x, y)
+    # NumPy raises for a negative power, which XLA cannot. Both give the truncated quotient.
+    return xp.where((y < 0) & (xp.abs(x) != 1), 0, xp.power(x, xp.abs(y))).astype(x.dtype)
+
+
+def _power_dtypes(x: Spec, y: Spec, exponent: int | None = None) -> list[DType]:
+    dtypes = _RAISABLE(x, y)
+    if exponent is not None and exponent < 0 and KINDS[dtypes[0]] in "iu":
+        raise ValueError(f"an integer cannot be raised to the power {exponent}; make it a float")
+    return dtypes
+
+
+def _power_term(xp: Any, c: Array, x: Array, y: Array, logs: int) -> Array:
+    term = xp.power(x, y)
+    if logs:  # towards x = 0, a positive power falls faster than any power of the logarithm grows
+        term = xp.where((x == 0) & (xp.real(y) > 0), 0, term * xp.log(x) ** logs)
+    return xp.where(c == 0, 0, c * term)
+
+
+POW = elementwise("Pow", _power, _power_dtypes)
+POW_TERM = elementwise("PowTerm", _power_term, INEXACT)
+SQUARE = elementwise("Square", "square", _RAISABLE)
+ONE_MINUS_SQUARE = elementwise("OneMinusSquare", lambda xp, x: (1 - x) * (1 + x), INEXACT)
+SQRT = elementwise("Sqrt", "sqrt", INEXACT)
+CBRT = elementwise("Cbrt", "cbrt", REAL_INEXACT)
+
+
+def power(x1: TensorLike, x2: TensorLike, /) -> Tensor:
+    """Return `x1 ** x2`. An exponent that is a Python int is compiled in, as multiplications."""
+    return record(POW(exponent=x2) if type(x2) is int else POW, x1, x2)
+
+
+def float_power(x1: TensorLike, x2: TensorLike, /) -> Tensor:
+    """Return `x1 ** x2`, computed in float64 or complex128."""
+    x1 = operand(x1)
+    return power(astype(x1, complex if x1._spec.kind == "c" else float), x2)
+
+
+def power_term(c: TensorLike, x: Tensor, y: Tensor, logs: int = 0) -> Tensor:
+    """Return `c * x**y * log(x)**logs`, and its limit at `x = 0`. It is 0 wherever `c` is.
+
+    Every derivative of `x**y` is a sum of such terms.
+    """
+    return record(POW_TERM(logs=logs), c, x, y)
+
+
+def square(x: TensorLike, /) -> Tensor:
+    """Return `x * x`."""
+    return record(SQUARE, x)
+
+
+def one_minus_square(x: Tensor) -> Tensor:
+    """Return `1 - x * x`. Its value does not cancel near 1, nor its gradient near 0."""
+    return record(ONE_MINUS_SQUARE, x)
+
+
+def sqrt(x: TensorLike, /) -> Tensor:
+    """Return the square root of each element. Its gradient at 0 is infinite."""
+    return record(SQRT, x)
+
+
+def cbrt(x: TensorLike, /) -> Tensor:
+    """Return the real cube root of each element. Its gradient at 0 is infinite."""
+    return record(CBRT, x)
+
+
+pow = power

@@ -1,0 +1,67 @@
+"""The error function and the standard normal distribution."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+from gradtape.ops.special.define import library, special
+from gradtape.tape import Tensor, TensorLike
+from gradtape.tape.engine import Array
+from gradtape.tape.record import record
+
+__all__ = ["erf", "erfc", "erfinv", "ndtr", "log_ndtr"]
+
+_SQRT_HALF = math.sqrt(0.5)
+
+
+def _ndtr(xp: Any, x: Array) -> Array:
+    return 0.5 * library(xp).erfc(x * -_SQRT_HALF)
+
+
+def _log_ndtr(xp: Any, x: Array) -> Array:
+    # `erfcx(z)` is `erfc(z) * exp(z**2)`, which does not underflow.
+    left = xp.log(0.5 * library(xp).erfcx(x * -_SQRT_HALF)) - 0.5 * x * x
+    return xp.where(x < 0, left, xp.log1p(-_ndtr(xp, -x)))
+
+
+def _log_ndtr_slope(xp: Any, x: Array) -> Array:
+    return math.sqrt(2 / math.pi) / library(xp).erfcx(x * -_SQRT_HALF)
+
+
+ERF = special("Erf", "erf")
+ERFC = special("Erfc", "erfc")
+ERFINV = special("Erfinv", "erfinv")
+NDTR = special("Ndtr", _ndtr)
+LOG_NDTR = special("LogNdtr", _log_ndtr)
+LOG_NDTR_SLOPE = special("LogNdtrSlope", _log_ndtr_slope)
+
+
+def erf(x: TensorLike, /) -> Tensor:
+    """Return the error function of each element."""
+    return record(ERF, x)
+
+
+def erfc(x: TensorLike, /) -> Tensor:
+    """Return `1 - erf(x)`, accurately for large `x`."""
+    return record(ERFC, x)
+
+
+def erfinv(y: TensorLike, /) -> Tensor:
+    """Return the inverse of `erf`."""
+    return record(ERFINV, y)
+
+
+def ndtr(x: TensorLike, /) -> Tensor:
+    """Return the probability that a standard normal variable is below `x`."""
+    return record(NDTR, x)
+
+
+def log_ndtr(x: TensorLike, /) -> Tensor:
+    """Return `log(ndtr(x))`, accurately in both tails."""
+    return record(LOG_NDTR, x)
+
+
+def log_ndtr_slope(x: Tensor) -> Tensor:
+    """Return the derivative of `log_ndtr`: the normal density divided by `ndtr`."""
+    return record(LOG_NDTR_SLOPE, x)
