@@ -8,6 +8,7 @@ import numpy as np
 
 from gradtape.ops import surface
 from gradtape.ops.arrays.indexing import getitem
+from gradtape.ops.arrays.updating import updated
 from gradtape.ops.conversion import operand
 from gradtape.ops.fft import surface as fft
 from gradtape.ops.linalg import surface as linalg
@@ -21,7 +22,12 @@ def _stand_in(ours: ModuleType, theirs: ModuleType) -> None:
             table.counterparts[getattr(theirs, name)] = getattr(ours, name)
 
 
-for _name, _function in {**vars(surface), "operand": operand, "getitem": getitem}.items():
+for _name, _function in {
+    **vars(surface),
+    "operand": operand,
+    "getitem": getitem,
+    "updated": updated,
+}.items():
     if not _name.startswith("_"):
         setattr(table.ops, _name, _function)
 _stand_in(surface, np)

@@ -9,6 +9,7 @@ import jax
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from gradtape.tape.at import At
 from gradtape.tape.engine.spec import DType, Shape, Spec
 from gradtape.tape.table import ops
 
@@ -64,9 +65,14 @@ class ArrayMethods:
 
     def __setitem__(self, key: Any, value: TensorLike) -> None:
         raise TypeError(
-            "tensors are immutable; make a changed copy with gt.where(mask, value, x), and give "
-            "it to a variable with .assign()"
+            "tensors are immutable; write `x = x.at[key].set(value)`, or for a variable, "
+            "`v.assign(v.at[key].set(value))`"
         )
+
+    @property
+    def at(self) -> At:
+        """Makes changed copies: `x.at[key].set(values)` and `x.at[key].add(values)`."""
+        return At(self)
 
     def __add__(self, other: TensorLike) -> Tensor:
         return ops.add(self, other)

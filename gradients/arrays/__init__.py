@@ -1,3 +1,11 @@
 """Gradients of `gradtape.ops.arrays`."""
 
-from gradtape.gradients.arrays import indexing, manipulation, padding, ranges, rearranging
+from gradtape.gradients.arrays import (
+    indexing,
+    manipulation,
+    padding,
+    ranges,
+    rearranging,
+    sorting,
+    updating,
+)

@@ -8,7 +8,7 @@ import jax
 import numpy as np
 
 from gradtape.ops.arrays.creation import full
-from gradtape.ops.arrays.indexing import on_axis
+from gradtape.ops.arrays.keys import on_axis
 from gradtape.ops.arrays.manipulation import concatenate
 from gradtape.ops.arrays.ranges import linspace
 from gradtape.ops.conversion import asarray

@@ -9,13 +9,22 @@ import jax
 import numpy as np
 
 from gradtape.ops.arrays.axes import flat_unless_axis, ravel, swapaxes, with_ndim
-from gradtape.ops.arrays.indexing import index_dtypes, on_axis
+from gradtape.ops.arrays.indexing import index_dtypes
+from gradtape.ops.arrays.keys import on_axis
 from gradtape.ops.arrays.manipulation import broadcast_to, reshape
 from gradtape.ops.conversion import asarray, operand
 from gradtape.ops.define import define
-from gradtape.ops.shapes import Axes, ShapeLike, integers, lengths, normalize_axes, normalize_axis
+from gradtape.ops.shapes import (
+    Axes,
+    ShapeLike,
+    integers,
+    is_one,
+    lengths,
+    normalize_axes,
+    normalize_axis,
+)
 from gradtape.tape import Tensor, TensorLike
-from gradtape.tape.engine import Array, Shape, Spec
+from gradtape.tape.engine import Array, DType, Shape, Spec
 from gradtape.tape.record import record
 from gradtape.tape.tensor import Operand
 
@@ -32,7 +41,7 @@ def _roll(xp: Any, x: Array, shift: Array, axis: int) -> Array:
     return jax.lax.dynamic_slice_in_dim(twice, cut, length, axis, allow_negative_indices=False)
 
 
-def _roll_dtypes(x: Spec, shift: Spec, axis: int) -> Sequence[Any]:
+def _roll_dtypes(x: Spec, shift: Spec, axis: int) -> list[DType]:
     if shift.kind not in "iu" or shift.shape:
         raise TypeError(f"a shift is {shift}; give one integer for each axis")
     return index_dtypes(x, shift)
@@ -64,7 +73,8 @@ def rot90(m: TensorLike, k: int = 1, axes: Sequence[int] = (0, 1)) -> Tensor:
     plane = normalize_axes("rot90", axes, m.ndim)
     if len(plane) != 2:
         raise ValueError(f"rot90: axes {axes} are not a plane; give two axes")
-    flipped = flip(m, [(), plane[1], plane, plane[0]][k % 4])
+    reversed_axes = [plane[:0], plane[1:], plane, plane[:1]][k % 4]
+    flipped = flip(m, reversed_axes)
     return swapaxes(flipped, *plane) if k % 2 else flipped
 
 
@@ -75,7 +85,7 @@ def roll(a: TensorLike, shift: TensorLike, axis: Axes = None) -> Tensor:
         return reshape(roll(ravel(a), shift, 0), a.shape)
     axes = integers("Roll", "axis", axis)
     given: Any = shift
-    shifts = list(given) if type(given) is not int and np.ndim(given) else [given]
+    shifts = [given] if is_one(given) else list(given)
     if len(shifts) != len(axes) and 1 not in (len(shifts), len(axes)):
         raise ValueError(f"Roll: {len(shifts)} shifts do not fit axes {axis}; give one for each")
     for i in range(len(axes) if len(shifts) == 1 else len(shifts)):

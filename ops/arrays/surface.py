@@ -9,4 +9,6 @@ from gradtape.ops.arrays.manipulation import *
 from gradtape.ops.arrays.padding import *
 from gradtape.ops.arrays.ranges import *
 from gradtape.ops.arrays.rearranging import *
+from gradtape.ops.arrays.sets import *
+from gradtape.ops.arrays.sorting import *
 from gradtape.ops.arrays.taking import *

@@ -6,13 +6,15 @@ from collections.abc import Sequence
 
 from gradtape.ops.arrays.axes import broadcast_arrays, flat_unless_axis, ravel
 from gradtape.ops.arrays.dtypes import result_type
-from gradtape.ops.arrays.indexing import GATHER, on_axis
+from gradtape.ops.arrays.indexing import GATHER, SCATTER
+from gradtape.ops.arrays.keys import on_axis
 from gradtape.ops.arrays.manipulation import stack
 from gradtape.ops.arrays.ranges import along, arange
 from gradtape.ops.bounds import in_range
 from gradtape.ops.conversion import asarray, astype, operand
 from gradtape.ops.elementwise.selection import maximum, minimum, where
 from gradtape.tape import Tensor, TensorLike
+from gradtape.tape.engine import Shape
 from gradtape.tape.record import record
 
 __all__ = ["take", "take_along_axis", "choose", "compress", "extract", "select"]
@@ -52,10 +54,18 @@ def take_along_axis(arr: TensorLike, indices: TensorLike, axis: int | None = -1)
     return at_lanes(arr, in_range("take_along_axis: index", indices, -length, length), axis)
 
 
+def _lane_key(shape: Shape, indices: TensorLike, axis: int) -> list[TensorLike]:
+    return [indices if i == axis else along(arange(n), i, len(shape)) for i, n in enumerate(shape)]
+
+
 def at_lanes(x: Tensor, indices: TensorLike, axis: int) -> Tensor:
     """`take_along_axis`, for indices that are known to be in range."""
-    key = [indices if i == axis else along(arange(n), i, x.ndim) for i, n in enumerate(x.shape)]
-    return record(GATHER(pattern="i" * x.ndim), x, *key)
+    return record(GATHER(pattern="i" * x.ndim), x, *_lane_key(x.shape, indices, axis))
+
+
+def to_lanes(x: Tensor, order: TensorLike, axis: int) -> Tensor:
+    """Undo `at_lanes`, for indices that reorder each lane."""
+    return record(SCATTER(pattern="i" * x.ndim, shape=x.shape), x, *_lane_key(x.shape, order, axis))
 
 
 def choose(a: TensorLike, choices: Sequence[TensorLike], *, mode: str = "raise") -> Tensor:

@@ -1,0 +1,144 @@
+"""`x.at[key].set(values)` and `.add(values)`: indexing in reverse.
+
+The slices of the key are cut out, the integers and index arrays are applied to that part, and the
+part is put back. Once compiled, all of that happens in place if nothing else needs `x`.
+"""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+
+from gradtape.ops.arrays import indexing
+from gradtape.ops.arrays.indexing import SLICE, fill_in, gathered_shape, index_dtypes
+from gradtape.ops.arrays.keys import Pattern, Window, is_mask, parse
+from gradtape.ops.arrays.manipulation import broadcast_to, reshape
+from gradtape.ops.conversion import asarray, astype, operand
+from gradtape.ops.define import BOOL, INT64, define
+from gradtape.ops.elementwise.selection import where
+from gradtape.tape import Tensor, TensorLike
+from gradtape.tape.engine import Array, DType, Shape, Spec, spec_of
+from gradtape.tape.promotion import RANK
+from gradtape.tape.record import record
+from gradtape.tape.tensor import Operand
+
+__all__: list[str] = []
+
+
+def _set_slice(xp: Any, x: Array, values: Array, *starts: Array, window: Window) -> Array:
+    if xp is np:
+        result = np.array(x)
+        result[indexing.slices(x.ndim, window, starts)] = values
+        return result
+    shape = indexing.slice_spec(spec_of(x.shape, x.dtype), window=window).shape
+    block = indexing.spread(xp.broadcast_to(values, shape), window)
+    if block.shape != shape:  # it has gaps, which keep their elements
+        written = indexing.spread(xp.ones(shape, bool), window)
+        block = xp.where(written, block, indexing.block_at(x, window, starts))
+    return indexing.with_block(x, block, window, starts)
+
+
+def _set_at(xp: Any, x: Array, values: Array, *indices: Array, pattern: Pattern) -> Array:
+    if xp is not np:
+        return x.at[fill_in(pattern, indices)].set(values)
+    result = np.array(x)
+    result[fill_in(pattern, indices)] = values
+    return result
+
+
+def _add_at(xp: Any, x: Array, values: Array, *indices: Array, pattern: Pattern) -> Array:
+    return indexing.add_at(xp, np.array(x) if xp is np else x, values, pattern, indices)
+
+
+def _last_writes(xp: Any, *indices: Array, pattern: Pattern, shape: Shape) -> Array:
+    """Say which of the writes that a key stands for are not overwritten by a later one."""
+    writes = gathered_shape(shape, pattern, *[index.shape for index in indices])
+    order, key = xp.arange(math.prod(writes)).reshape(writes), fill_in(pattern, indices)
+    latest = xp.zeros(shape, order.dtype)
+    if xp is np:
+        np.maximum.at(latest, key, order)
+    else:
+        latest = latest.at[key].max(order)
+    return latest[key] == order
+
+
+def _last_writes_spec(*indices: Spec, pattern: Pattern, shape: Shape) -> Spec:
+    return spec_of(gathered_shape(shape, pattern, *[index.shape for index in indices]), BOOL)
+
+
+def _unchanged(x: Spec, *others: Spec, **attrs: Any) -> Spec:
+    return x
+
+
+def _dtypes(x: Spec, values: Spec, *indices: Spec, **attrs: Any) -> list[DType]:
+    return [x.dtype, *index_dtypes(x, *indices)]
+
+
+SET_SLICE = define("TensorStridedSliceUpdate", _set_slice, _unchanged, _dtypes)
+SET_AT = define("TensorScatterUpdate", _set_at, _unchanged, _dtypes)
+ADD_AT = define("TensorScatterAdd", _add_at, _unchanged, _dtypes)
+LAST_WRITES = define(
+    "LastWrites", _last_writes, _last_writes_spec, lambda *indices, **attrs: [INT64] * len(indices)
+)
+
+
+def updated(x: Operand, key: Any, values: TensorLike, method: str) -> Tensor:
+    """Return `x.at[key].set(values)` or `x.at[key].add(values)`, as `method` says."""
+    new = _converted(method, values, x)
+    if is_mask(key) and key.shape == x.shape[: key.ndim] and not new.ndim:
+        # This way needs no value, so it causes no flush and works inside transforms.
+        mask = reshape(key, key.shape + (1,) * (x.ndim - key.ndim))
+        return where(mask, new if method == "set" else x + new, x)
+
+    shape, window, starts, pattern, indices = parse(x.shape, key)
+    whole = reshape(x, shape)
+    part = record(SLICE(window=window), whole, *starts) if window else whole
+    picked = gathered_shape(part.shape, pattern, *map(np.shape, indices))
+    new = _fitted(method, new, picked)
+    if not indices:
+        new = reshape(broadcast_to(new, picked), part.shape)
+        part = new if method == "set" else part + new
+    elif method == "add":
+        part = record(ADD_AT(pattern=pattern), part, new, *indices)
+    else:
+        part = _set(part, new, pattern, indices)
+    whole = record(SET_SLICE(window=window), whole, part, *starts) if window else part
+    return reshape(whole, x.shape)
+
+
+def _set(x: Tensor, new: Tensor, pattern: Pattern, indices: tuple[Any, ...]) -> Tensor:
+    """Set elements. Where indices repeat, the last value wins, as in NumPy."""
+    if all(np.size(index) <= 1 for index in indices):
+        return record(SET_AT(pattern=pattern), x, new, *indices)
+    # XLA promises no order among writes. So clear the elements, and add only the winners: neither
+    # step depends on order, and the gradient goes to the winners too.
+    entries = pattern.replace("n", "")
+    by_axis = entries.replace(".", ":" * (x.ndim - len(entries) + 1)).ljust(x.ndim, ":")
+    indexed = tuple(length if entry == "i" else 1 for length, entry in zip(x.shape, by_axis))
+    wins = record(LAST_WRITES(pattern=pattern, shape=indexed), *indices)
+    nothing = asarray(-0.0, x.dtype)  # adding 0.0 would lose the sign of a value of -0.0
+    cleared = record(SET_AT(pattern=pattern), x, nothing, *indices)
+    return record(ADD_AT(pattern=pattern), cleared, where(wins, new, nothing), *indices)
+
+
+def _converted(method: str, values: TensorLike, x: Operand) -> Tensor:
+    given = operand(values)
+    if given.size and RANK[given._spec.kind] > RANK[x._spec.kind]:
+        raise TypeError(
+            f"at[].{method}: a {x.dtype} tensor cannot take {given.dtype} values; convert one of "
+            "them with .astype()"
+        )
+    return asarray(values, x.dtype) if type(values) is int else astype(given, x.dtype)
+
+
+def _fitted(method: str, new: Tensor, picked: Shape) -> Tensor:
+    """Check that values broadcast to the elements that were picked, and drop spare axes."""
+    padded = (1,) * (new.ndim - len(picked)) + picked
+    if any(have not in (1, want) for have, want in zip(new.shape[::-1], padded[::-1])):
+        raise ValueError(
+            f"at[].{method}: values of shape {new.shape} do not broadcast to the key's shape, "
+            f"{picked}; reshape them"
+        )
+    return reshape(new, new.shape[len(padded) - len(picked) :])
