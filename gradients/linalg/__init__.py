@@ -1,1 +1,11 @@
 """Gradients of `gradtape.ops.linalg`."""
+
+from gradtape.gradients.linalg import (
+    determinants,
+    exponential,
+    least_squares,
+    norms,
+    spectral,
+    systems,
+    triangular,
+)
