@@ -2,11 +2,13 @@
 
 import re
 import runpy
-from pathlib import Path
+
+import pytest
 
 import gradtape as gt
+from tests.support import ROOT, counting
 
-EXAMPLES = Path(__file__).parents[1] / "examples"
+EXAMPLES = ROOT / "examples"
 DIGITS = str(EXAMPLES / "train_digits.py")
 
 
@@ -20,16 +22,12 @@ def test_digits_reaches_97_percent(capsys):
 def test_each_hot_step_of_digits_is_one_xla_program():
     example = runpy.run_path(DIGITS)
     images, _, labels, _ = example["load"]()
-    before = gt.stats()
-    example["train"](images, labels)
-    after = gt.stats()
-
-    cold = after.cold_runs - before.cold_runs
-    compiled = after.compiled_runs - before.compiled_runs
-    assert cold < 100
-    assert example["STEPS"] <= cold + compiled < example["STEPS"] + 10
-    assert after.compilations - before.compilations <= 1
-    for run in after.recent:
+    with counting() as counts:
+        example["train"](images, labels)
+    assert counts["cold_runs"] < 100
+    assert counts["compilations"] <= 1
+    assert counts["cold_runs"] + counts["compiled_runs"] == pytest.approx(example["STEPS"], abs=5)
+    for run in gt.stats().recent:
         assert run.why_cold is None
         assert "SparseSoftmaxCrossEntropyWithLogits" in run.ops  # forward
         assert run.ops.count("MatMul") == 2 + 3  # forward and backward
