@@ -1,20 +1,52 @@
-"""Gradients of softmax and of the cross-entropy built on it."""
+"""Gradients of softmax and of the cross-entropies."""
 
 from __future__ import annotations
 
 from gradtape import ops
 from gradtape.gradients.define import factory, formulas
+from gradtape.ops.nn.masking import keep
 from gradtape.tape import ForwardOperation, Tensor
 from gradtape.tape.masks import is_dead
 from gradtape.tape.operation import GradientFunction
 
 
+def _balanced(gradient: Tensor, probabilities: Tensor, axis: int) -> Tensor:
+    """Work out the gradient of a dominant logit from the others, since a row's sum to zero.
+
+    Its own formula amounts to `1 - p`, which cancels to nothing in a confident row.
+    """
+    dominant = probabilities > 0.5
+    others = keep(gradient, ~dominant)
+    return others - keep(ops.sum(others, axis, keepdims=True), dominant)
+
+
 def through_softmax(g: Tensor, probabilities: Tensor, axis: int) -> Tensor:
-    return probabilities * (g - ops.sum(g * probabilities, axis, keepdims=True))
+    centred = g - ops.sum(g * probabilities, axis, keepdims=True)
+    return _balanced(probabilities * centred, probabilities, axis)
+
+
+def _through_log_softmax(g: Tensor, probabilities: Tensor, axis: int) -> Tensor:
+    return _balanced(g - probabilities * ops.sum(g, axis, keepdims=True), probabilities, axis)
+
+
+def _per_class(g: Tensor) -> Tensor:
+    return ops.reshape(g, (*g.shape, 1))
+
+
+def _sigmoid_logits(g: Tensor, logits: Tensor, labels: Tensor, out: Tensor) -> Tensor:
+    # Not `sigmoid(logits) - labels`, which cancels for a confident yes.
+    logits, labels = logits.astype(out.dtype), labels.astype(out.dtype)
+    return g * ((1 - labels) * ops.nn.sigmoid(logits) - labels * ops.nn.sigmoid(-logits))
 
 
 formulas("Softmax", lambda g, x, out, axis: through_softmax(g, out, axis))
-formulas("LogSoftmax", lambda g, x, out, axis: g - ops.exp(out) * ops.sum(g, axis, keepdims=True))
+formulas("LogSoftmax", lambda g, x, out, axis: _through_log_softmax(g, ops.exp(out), axis))
+formulas(
+    "SoftmaxCrossEntropyWithLogits",
+    lambda g, x, labels, out: _through_log_softmax(-_per_class(g) * labels, ops.nn.softmax(x), -1),
+    lambda g, x, labels, out: -_per_class(g) * ops.nn.log_softmax(x),
+)
+formulas("SigmoidCrossEntropyWithLogits", _sigmoid_logits, lambda g, x, labels, out: -g * x)
 
 
 @factory("SparseSoftmaxCrossEntropyWithLogits")
@@ -22,7 +54,7 @@ def _sparse_cross_entropy(operation: ForwardOperation) -> GradientFunction:
     logits, backprop = operation.inputs[0], operation.outputs[1]
 
     def gradient(of_loss: Tensor, of_backprop: Tensor) -> list[Tensor | None]:
-        first_order = ops.reshape(of_loss, (*of_loss.shape, 1)) * backprop
+        first_order = _per_class(of_loss) * backprop
         if is_dead(of_backprop):
             return [first_order, None]
         # `backprop` is the softmax less a constant. Only higher orders reach it.

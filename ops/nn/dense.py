@@ -1,15 +1,18 @@
-"""The parts of a dense layer that NumPy has no name for."""
+"""The parts of dense and embedding layers that NumPy has no name for."""
 
 from __future__ import annotations
 
 from typing import Any
 
+from gradtape.ops.arrays.indexing import GATHER
+from gradtape.ops.bounds import in_range
+from gradtape.ops.conversion import operand
 from gradtape.ops.define import NUMERIC, define
 from gradtape.tape import Tensor, TensorLike
 from gradtape.tape.engine import Array, Spec
 from gradtape.tape.record import record
 
-__all__ = ["bias_add"]
+__all__ = ["bias_add", "embedding"]
 
 
 def channel_axis(data_format: str, ndim: int) -> int:
@@ -40,3 +43,11 @@ def bias_add(x: TensorLike, bias: TensorLike, data_format: str = "NHWC") -> Tens
     if data_format not in _BY_FORMAT:
         raise ValueError(f"BiasAdd: data_format is {data_format!r}; use 'NHWC' or 'NCHW'")
     return record(_BY_FORMAT[data_format], x, bias)
+
+
+def embedding(table: TensorLike, ids: TensorLike) -> Tensor:
+    """Look up a row of `table` for each of `ids`. Unlike in `table[ids]`, none may be negative."""
+    table = operand(table)
+    if not table.ndim:
+        raise ValueError("embedding: the table has shape (); give it a row for each id")
+    return record(GATHER(pattern="i"), table, in_range("embedding: id", ids, 0, table.shape[0]))

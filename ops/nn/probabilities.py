@@ -1,8 +1,10 @@
-"""Softmax and the cross-entropy built on it. A logit of -inf masks its class."""
+"""Softmax and the cross-entropies. A logit of -inf masks its class."""
 
 from __future__ import annotations
 
 from typing import Any
+
+import numpy as np
 
 from gradtape.ops.bounds import in_range
 from gradtape.ops.conversion import operand
@@ -11,8 +13,15 @@ from gradtape.ops.shapes import normalize_axis
 from gradtape.tape import Tensor, TensorLike
 from gradtape.tape.engine import Array, Spec, spec_of
 from gradtape.tape.record import record, record_many
+from gradtape.tape.tensor import Operand
 
-__all__ = ["softmax", "log_softmax", "sparse_softmax_cross_entropy"]
+__all__ = [
+    "softmax",
+    "log_softmax",
+    "softmax_cross_entropy",
+    "sparse_softmax_cross_entropy",
+    "sigmoid_cross_entropy",
+]
 
 
 def shifted(xp: Any, x: Array, axis: int) -> Array:
@@ -33,7 +42,34 @@ def _softmax(xp: Any, x: Array, axis: int) -> Array:
 
 def _log_softmax(xp: Any, x: Array, axis: int) -> Array:
     x = shifted(xp, x, axis)
-    return x - xp.log(_total(xp, xp.exp(x), axis))
+    # The largest term, 1, is left out of the sum: it would swallow the rest of a confident row.
+    others = xp.where(x == 0, 0, xp.exp(x)).sum(axis, keepdims=True)
+    ties = xp.maximum((x == 0).sum(axis, np.int32, keepdims=True) - 1, 0).astype(x.dtype)
+    return x - xp.log1p(others + ties)
+
+
+def _weighed(xp: Any, weight: Array, loss: Array) -> Array:
+    """Multiply, with a weight of zero cancelling an infinite loss."""
+    return weight * xp.where((weight == 0) & (loss == xp.inf), 0, loss)
+
+
+def _cross_entropy(xp: Any, logits: Array, labels: Array) -> Array:
+    return _weighed(xp, labels, -_log_softmax(xp, logits, -1)).sum(-1)
+
+
+def _sigmoid_cross_entropy(xp: Any, logits: Array, labels: Array) -> Array:
+    wrong_side = xp.where(logits < 0, labels, 1 - labels)
+    return _weighed(xp, wrong_side, xp.abs(logits)) + xp.log1p(xp.exp(-xp.abs(logits)))
+
+
+def _matching(logits: Spec, labels: Spec) -> Spec:
+    # Broadcasting a column of logits against a vector of labels would give a wrong loss quietly.
+    if labels.shape != logits.shape:
+        raise ValueError(
+            f"logits of shape {logits.shape} need labels of the same shape, not {labels.shape}; "
+            "reshape them, or for class indices use sparse_softmax_cross_entropy"
+        )
+    return logits
 
 
 def _sparse_cross_entropy(xp: Any, logits: Array, labels: Array) -> tuple[Array, Array]:
@@ -59,6 +95,15 @@ def _sparse_cross_entropy_specs(logits: Spec, labels: Spec) -> tuple[Spec, Spec]
 
 SOFTMAX = define("Softmax", _softmax, lambda x, axis: x, REAL_INEXACT)
 LOG_SOFTMAX = define("LogSoftmax", _log_softmax, lambda x, axis: x, REAL_INEXACT)
+CROSS_ENTROPY = define(
+    "SoftmaxCrossEntropyWithLogits",
+    _cross_entropy,
+    lambda logits, labels: spec_of(_matching(logits, labels).shape[:-1], logits.dtype),
+    REAL_INEXACT,
+)
+SIGMOID_CROSS_ENTROPY = define(
+    "SigmoidCrossEntropyWithLogits", _sigmoid_cross_entropy, _matching, REAL_INEXACT
+)
 SPARSE_CROSS_ENTROPY = define(
     "SparseSoftmaxCrossEntropyWithLogits",
     _sparse_cross_entropy,
@@ -80,10 +125,29 @@ def log_softmax(x: TensorLike, axis: int = -1) -> Tensor:
     return record(LOG_SOFTMAX(axis=normalize_axis("LogSoftmax", axis, x.ndim)), x)
 
 
-def sparse_softmax_cross_entropy(logits: TensorLike, labels: TensorLike) -> Tensor:
-    """Return one loss per row: `-log_softmax(logits)` at that row's label, a class index."""
-    logits, name = operand(logits), SPARSE_CROSS_ENTROPY.name
+def _with_classes(name: str, logits: TensorLike) -> Operand:
+    logits = operand(logits)
     if not logits.ndim:
         raise ValueError(f"{name}: the logits have shape (); give them a last axis of classes")
+    return logits
+
+
+def softmax_cross_entropy(logits: TensorLike, labels: TensorLike) -> Tensor:
+    """Return one loss per row: `-sum(labels * log_softmax(logits))`, for labels that are weights.
+
+    A label of zero adds nothing to the loss, even on a logit of -inf.
+    """
+    return record(CROSS_ENTROPY, _with_classes(CROSS_ENTROPY.name, logits), labels)
+
+
+def sigmoid_cross_entropy(logits: TensorLike, labels: TensorLike) -> Tensor:
+    """Return one loss per element, for labels that are the probability of a yes."""
+    return record(SIGMOID_CROSS_ENTROPY, logits, labels)
+
+
+def sparse_softmax_cross_entropy(logits: TensorLike, labels: TensorLike) -> Tensor:
+    """Return one loss per row: `-log_softmax(logits)` at that row's label, a class index."""
+    name = SPARSE_CROSS_ENTROPY.name
+    logits = _with_classes(name, logits)
     labels = in_range(f"{name}: label", labels, 0, logits.shape[-1])
     return record_many(SPARSE_CROSS_ENTROPY, logits, labels)[0]

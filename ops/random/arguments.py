@@ -12,13 +12,17 @@ from gradtape.tape import TensorLike
 from gradtape.tape.engine import Shape
 
 
+def broadcasts_to(small: Shape, large: Shape) -> bool:
+    return len(small) <= len(large) and all(a in (1, b) for a, b in zip(small[::-1], large[::-1]))
+
+
 def draw_shape(name: str, shape: ShapeLike, **parameters: Shape) -> Shape:
     """Return the shape of a draw, to which the shape of each parameter must broadcast."""
     shape = integers(name, "shape", shape)
     if any(length < 0 for length in shape):
         raise ValueError(f"{name}: shape {shape} has a negative length; lengths start at 0")
     for what, own in parameters.items():
-        if len(own) > len(shape) or any(n not in (1, m) for n, m in zip(own[::-1], shape[::-1])):
+        if not broadcasts_to(own, shape):
             raise ValueError(
                 f"{name}: {what} has shape {own}, which does not broadcast to {shape}; the first "
                 "argument is the shape of the whole result"
