@@ -5,6 +5,7 @@ from __future__ import annotations
 from types import ModuleType
 
 import numpy as np
+import scipy.special
 
 from gradtape.ops import surface
 from gradtape.ops.arrays.indexing import getitem
@@ -12,6 +13,7 @@ from gradtape.ops.arrays.updating import updated
 from gradtape.ops.conversion import operand
 from gradtape.ops.fft import surface as fft
 from gradtape.ops.linalg import surface as linalg
+from gradtape.ops.special import surface as special
 from gradtape.tape import table
 
 
@@ -34,3 +36,4 @@ _stand_in(surface, np)
 del table.counterparts[np.identity]  # which makes a matrix, where ours is TensorFlow's
 _stand_in(linalg, np.linalg)
 _stand_in(fft, np.fft)
+_stand_in(special, scipy.special)

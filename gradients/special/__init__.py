@@ -1,3 +1,3 @@
 """Gradients of `gradtape.ops.special`."""
 
-from gradtape.gradients.special import bessel, gamma, logarithms, normal
+from gradtape.gradients.special import bessel, beta, gamma, logarithms, normal

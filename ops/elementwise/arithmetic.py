@@ -95,8 +95,7 @@ def xdivy(x: Tensor, y: Tensor) -> Tensor:
 def reciprocal(x: TensorLike, /) -> Tensor:
     """Return `1 / x` in the dtype of `x`: as in NumPy, that truncates for integers."""
     x = operand(x)
-    quotient = divide(1, x)
-    return quotient if x._spec.inexact else astype(quotient, int8_if_bool(x.dtype))
+    return divide(1, x) if x._spec.inexact else astype(divide_no_nan(1, x), int8_if_bool(x.dtype))
 
 
 def floor_divide(x1: TensorLike, x2: TensorLike, /) -> Tensor:

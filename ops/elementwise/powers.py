@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
+import numpy as np
+
 from gradtape.ops.conversion import astype, operand
 from gradtape.ops.define import INEXACT, REAL_INEXACT, common, elementwise, int8_if_bool
 from gradtape.tape import Tensor, TensorLike
@@ -16,13 +18,23 @@ __all__ = ["power", "pow", "float_power", "square", "sqrt", "cbrt"]
 _RAISABLE = common(then=int8_if_bool)
 
 
+def _integer_power(xp: Any, x: Array, y: Array) -> Array:
+    if xp is np:
+        return np.power(x, y)
+    result = xp.ones_like(x)
+    for bit in range(8 * y.dtype.itemsize):  # JAX's own reads only the lowest six bits of `y`
+        result, x = xp.where((y >> bit) & 1, result * x, result), x * x
+    return result
+
+
 def _power(xp: Any, x: Array, y: Array, exponent: int | None = None) -> Array:
     if exponent is not None:
         return x**exponent
-    if KINDS[x.dtype] != "i":
+    if KINDS[x.dtype] in "fc":
         return xp.power(x, y)
     # NumPy raises for a negative power, which XLA cannot. Both give the truncated quotient.
-    return xp.where((y < 0) & (xp.abs(x) != 1), 0, xp.power(x, xp.abs(y))).astype(x.dtype)
+    power = _integer_power(xp, x, xp.where(y < 0, y & 1, y))
+    return xp.where((y < 0) & (xp.abs(x) != 1), 0, power).astype(x.dtype)
 
 
 def _power_dtypes(x: Spec, y: Spec, exponent: int | None = None) -> list[DType]:

@@ -1,4 +1,4 @@
-"""The logarithm of the gamma function, its derivatives, and the beta function."""
+"""The logarithm of the gamma function, and its derivatives."""
 
 from __future__ import annotations
 
@@ -18,29 +18,33 @@ from gradtape.tape import Tensor, TensorLike
 from gradtape.tape.engine import Array
 from gradtape.tape.record import record
 
-__all__ = ["gammaln", "digamma", "psi", "polygamma", "betaln"]
+__all__ = ["gammaln", "digamma", "psi", "polygamma"]
 
-_BERNOULLI = {
+BERNOULLI = {
     2: 1 / 6, 4: -1 / 30, 6: 1 / 42, 8: -1 / 30, 10: 5 / 66, 12: -691 / 2730, 14: 7 / 6,
     16: -3617 / 510,
 }  # fmt: skip
-_SHIFT = 10
+SHIFT = 10
 """From here on, the asymptotic series that those numbers give are exact in float64."""
 _HIGHEST_ORDER = 100
 
 
+def asymptotic_series(n: int) -> list[float]:
+    """Return the terms in u**2, u**4, ... of `abs(polygamma(n, 1 / u)) / (n! * u**n)`."""
+    return [b * math.comb(n + k - 1, n) / k for k, b in BERNOULLI.items()]
+
+
 def _positive_polygamma(x: Array, n: int) -> Array:
     """Sum `n! / (x + k)**(n + 1)` over all k: the first terms one by one, the rest as a series."""
-    shift = _SHIFT + n // 2
+    shift = SHIFT + n // 2
     root = math.factorial(n) ** (1 / (n + 1))  # taken inside each power, so that none overflows
     first = sum((root / (x + k)) ** (n + 1) for k in range(shift))
     u = 1 / (x + shift)
-    series = [1 / n, *(b * math.comb(n + k - 1, k) / n for k, b in _BERNOULLI.items())]
-    rest = (root * u) ** n * root * (polynomial(series, u * u) + u / 2)
+    rest = (root * u) ** n * root * (polynomial([1 / n, *asymptotic_series(n)], u * u) + u / 2)
     return (-1) ** (n + 1) * (first + rest)
 
 
-def _polygamma(xp: Any, x: Array, n: int) -> Array:
+def polygamma_kernel(xp: Any, x: Array, n: int) -> Array:
     # XLA's own is wrong for negative x. The reflection formula covers those: it needs the n-th
     # derivative of the cotangent, which is a polynomial in the cotangent.
     dtype, x = x.dtype, x.astype(float) if n > 20 else x  # its coefficients outgrow float32
@@ -53,27 +57,22 @@ def _polygamma(xp: Any, x: Array, n: int) -> Array:
     return xp.where(x < 0, (-1) ** n * value - poles, value).astype(dtype)
 
 
-def _digamma_rise(xp: Any, x: Array, step: Array) -> Array:
-    """Subtract the two series for `digamma` term by term, so that nothing cancels."""
-    end = x + step
-    first = sum(step / (end + k) * (1 / (x + k)) for k in range(_SHIFT))
-    u, v = 1 / (x + _SHIFT), 1 / (end + _SHIFT)
-    # Horner's rule for the series p, and for its slope (p(u**2) - p(v**2)) / (u**2 - v**2).
-    value: Array = 0
-    slope: Array = 0
-    for k, b in reversed(_BERNOULLI.items()):
-        value = value * u * u + b / k
-        slope = slope * v * v + value
-    rest = xp.log1p(step * u) + step * v * u * (0.5 + (u + v) * slope)
-    plainly = library(xp).digamma(end) - library(xp).digamma(x)
-    return xp.where((x > 0) & (step > -x / 2), first + rest, plainly)
+def _gammaln(xp: Any, x: Array) -> Array:
+    value = library(xp).gammaln(x)
+    if xp is np:
+        return value
+    # XLA misses both zeros by a rounding error, and differs from SciPy at -inf.
+    return xp.where((x == 1) | (x == 2), 0, xp.where(xp.isinf(x), x, value))
 
 
-LGAMMA = special("Lgamma", "gammaln")
-DIGAMMA = special("Digamma", "digamma")
-POLYGAMMA = special("Polygamma", _polygamma, size=10)
-LBETA = special("Lbeta", "betaln", size=10)
-DIGAMMA_RISE = special("DigammaRise", _digamma_rise, size=10)
+def _digamma(xp: Any, x: Array) -> Array:
+    value = library(xp).digamma(x)
+    return value if xp is np else xp.where(x == 0, -1 / x, value)  # XLA gives NaN at that pole
+
+
+LGAMMA = special("Lgamma", _gammaln)
+DIGAMMA = special("Digamma", _digamma)
+POLYGAMMA = special("Polygamma", polygamma_kernel, size=10)
 
 
 def gammaln(x: TensorLike, /) -> Tensor:
@@ -100,16 +99,6 @@ def polygamma(n: ArrayLike, x: TensorLike) -> Tensor:
     for order in np.unique(orders):
         result = where(orders == order, polygamma(order, x), result)
     return result
-
-
-def betaln(a: TensorLike, b: TensorLike, /) -> Tensor:
-    """Return `gammaln(a) + gammaln(b) - gammaln(a + b)`, accurately if one is far larger."""
-    return record(LBETA, a, b)
-
-
-def digamma_rise(x: Tensor, step: Tensor) -> Tensor:
-    """Return `digamma(x + step) - digamma(x)`, accurately for a small step."""
-    return record(DIGAMMA_RISE, x, step)
 
 
 psi = digamma

@@ -5,6 +5,8 @@ from __future__ import annotations
 import math
 from typing import Any
 
+import numpy as np
+
 from gradtape.ops.special.define import library, special
 from gradtape.tape import Tensor, TensorLike
 from gradtape.tape.engine import Array
@@ -13,6 +15,16 @@ from gradtape.tape.record import record
 __all__ = ["erf", "erfc", "erfinv", "ndtr", "log_ndtr"]
 
 _SQRT_HALF = math.sqrt(0.5)
+
+
+def _erfinv(xp: Any, y: Array) -> Array:
+    x = library(xp).erfinv(y)
+    if xp is np:
+        return x
+    # XLA rounds 1 - y * y, which loses half of the digits near 1. A Newton step restores them.
+    miss = library(xp).erfc(xp.abs(x)) - (1 - xp.abs(y))
+    step = xp.sign(y) * miss * (math.sqrt(math.pi) / 2) * xp.exp(x * x)
+    return xp.where((xp.abs(y) > 0.9) & xp.isfinite(x), x + step, x)
 
 
 def _ndtr(xp: Any, x: Array) -> Array:
@@ -31,7 +43,7 @@ def _log_ndtr_slope(xp: Any, x: Array) -> Array:
 
 ERF = special("Erf", "erf")
 ERFC = special("Erfc", "erfc")
-ERFINV = special("Erfinv", "erfinv")
+ERFINV = special("Erfinv", _erfinv)
 NDTR = special("Ndtr", _ndtr)
 LOG_NDTR = special("LogNdtr", _log_ndtr)
 LOG_NDTR_SLOPE = special("LogNdtrSlope", _log_ndtr_slope)
