@@ -33,7 +33,9 @@ def share(g: Tensor, count: Tensor | int) -> Tensor:
 
 def _extremum(g: Tensor, x: Tensor, out: Tensor, axis: Axis, keepdims: bool) -> Tensor:
     winners = (x == kept(out, x, axis)) | ops.isnan(x)
-    return masks.select(winners, share(kept(g, x, axis), ops.sum(winners, axis, keepdims=True)))
+    # Counting in int64, as a plain `sum` would, takes twice as long.
+    ties = ops.sum(winners, axis, "float32" if x.dtype.itemsize < 8 else x.dtype, keepdims=True)
+    return masks.select(winners, share(kept(g, x, axis), ties))
 
 
 formulas("Sum", _sum)

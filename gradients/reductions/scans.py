@@ -1,7 +1,8 @@
 """Gradients of running sums and products, and of whole products.
 
-The usual gradient of a product divides it by each factor, which fails at a zero. These divide by
-nothing: they come down to a linear recurrence, whose gradient is the same recurrence run backward.
+The usual gradient of a product divides it by each factor, which fails at a zero. These hold there,
+at any order. They come down to a linear recurrence, whose own gradient is the same recurrence run
+backward.
 """
 
 from __future__ import annotations
@@ -10,36 +11,55 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-
 from gradtape import ops
 from gradtape.gradients import masks
 from gradtape.gradients.define import formulas, holomorphic
 from gradtape.gradients.reductions.basic import Axis, kept
-from gradtape.ops.reductions.scans import CUMSUM, along, prepend, recurrence
+from gradtape.ops.reductions.basic import reduced_shape
+from gradtape.ops.reductions.scans import CUMSUM, PRODUCT_OF_OTHERS, along, recurrence
 from gradtape.tape import Tensor
 from gradtape.tape.engine import Op
-from gradtape.tape.masks import plain, rules
+from gradtape.tape.masks import dead, plain, rules
 from gradtape.tape.record import record
 
 
-def _exclusive(running_product: Tensor, axis: int) -> Tensor:
-    """Turn a running product into the product of what comes before each element."""
-    return along(prepend(1, running_product, axis), axis, None, -1)
+def _delayed(x: Tensor, first: int, axis: int) -> Tensor:
+    """Move the elements one place along an axis, starting it with `first`: 0 or 1."""
+    shape = reduced_shape(x.shape, (axis,), keepdims=True)
+    # A gradient does not depend on the zero that it is padded with, so that zero is dead.
+    start = ops.ones(shape, x.dtype) if first else dead(ops.zeros(shape, x.dtype))
+    return along(ops.concatenate([start, x], axis), axis, None, -1)
 
 
 def _cumprod(g: Tensor, x: Tensor, out: Tensor, axis: int) -> Tensor:
-    return recurrence(g, along(x, axis, 1, None), axis, reverse=True) * _exclusive(out, axis)
+    return recurrence(g, along(x, axis, 1, None), axis, reverse=True) * _delayed(out, 1, axis)
 
 
 def _prod(g: Tensor, x: Tensor, out: Tensor, axis: Axis, keepdims: bool) -> Tensor:
-    order = [*axis, *(i for i in range(x.ndim) if i not in axis)]
-    moved = ops.transpose(x, order)
+    if len(axis) == 1:
+        return kept(g, x, axis) * record(PRODUCT_OF_OTHERS(axis=axis[0]), x)
+    front = range(len(axis))
+    moved = ops.moveaxis(x, axis, front)
     factors = ops.reshape(moved, (math.prod(moved.shape[: len(axis)]), *moved.shape[len(axis) :]))
-    before = _exclusive(ops.cumprod(factors, 0), 0)
-    after = _exclusive(ops.cumprod(factors[::-1], 0), 0)[::-1]
-    others = ops.transpose(ops.reshape(before * after, moved.shape), np.argsort(order).tolist())
-    return kept(g, x, axis) * others
+    others = ops.reshape(record(PRODUCT_OF_OTHERS(axis=0), factors), moved.shape)
+    return kept(g, x, axis) * ops.moveaxis(others, front, axis)
+
+
+def _product_of_others(g: Tensor, x: Tensor, out: Tensor, axis: int) -> Tensor:
+    """Apply the product rule to the factors before each element and those after it.
+
+    That gives the change of `out` as `x` moves along `g`, which is the gradient too, since `out` is
+    itself a gradient and so has a symmetric Jacobian.
+    """
+
+    def before(x: Tensor, g: Tensor) -> list[Tensor]:
+        product = _delayed(ops.cumprod(x, axis), 1, axis)
+        change = recurrence(g * product, along(x, axis, 1, None), axis, reverse=False)
+        return [product, _delayed(change, 0, axis)]
+
+    left, left_change = before(x, g)
+    right, right_change = (ops.flip(y, axis) for y in before(ops.flip(x, axis), ops.flip(g, axis)))
+    return left_change * right + left * right_change
 
 
 def _senders(x: Tensor, axis: int, reverse: bool) -> Tensor:
@@ -65,6 +85,7 @@ formulas(
 )
 holomorphic("Cumprod", _cumprod)
 holomorphic("Prod", _prod)
+holomorphic("ProductOfOthers", _product_of_others)
 holomorphic("LinearRecurrence", _terms, _links)
 
 

@@ -5,10 +5,10 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import DTypeLike
 
+from gradtape.ops.arrays.rearranging import roll
 from gradtape.ops.conversion import asarray, astype, operand
 from gradtape.ops.shapes import Axes, normalize_axes
 from gradtape.tape import Tensor, TensorLike
-from gradtape.tape.table import ops
 
 __all__ = ["fftfreq", "rfftfreq", "fftshift", "ifftshift"]
 
@@ -34,7 +34,7 @@ def _shift(name: str, x: TensorLike, axes: Axes, direction: int) -> Tensor:
     x = operand(x)
     axes = normalize_axes(name, axes, x.ndim)
     shifts = [direction * (x.shape[axis] // 2) for axis in axes]
-    return ops.roll(x, shifts, axes) if axes else asarray(x)
+    return roll(x, shifts, axes) if axes else asarray(x)
 
 
 def fftshift(x: TensorLike, axes: Axes = None) -> Tensor:

@@ -10,13 +10,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import DTypeLike
 
+from gradtape.ops.arrays.diagonals import diagonal
 from gradtape.ops.arrays.manipulation import transpose
 from gradtape.ops.conversion import astype, operand
 from gradtape.ops.products import subscripts as notation
 from gradtape.ops.products.contraction import Labels, contract, sum_in_dtype
 from gradtape.tape import Tensor, promotion
 from gradtape.tape.engine import Shape
-from gradtape.tape.table import ops
 
 __all__ = ["einsum"]
 
@@ -66,7 +66,7 @@ def einsum(
     for index, (diagonals, summed) in enumerate(simplifications):
         x = tensors[index] if tensors[index].dtype == dtype else astype(tensors[index], dtype)
         for axes in diagonals:
-            x = ops.diagonal(x, 0, *axes)
+            x = diagonal(x, 0, *axes)
         tensors[index] = sum_in_dtype(x, summed)
     for a, a_labels, b, b_labels, out in products:
         tensors.append(contract(tensors[a], a_labels, tensors[b], b_labels, out))

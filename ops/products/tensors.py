@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from gradtape.ops.arrays.axes import moveaxis
 from gradtape.ops.arrays.manipulation import reshape, stack, unstack
 from gradtape.ops.conversion import conj, operand
 from gradtape.ops.elementwise.arithmetic import multiply
@@ -14,7 +15,6 @@ from gradtape.ops.products.matmul import matmul
 from gradtape.ops.shapes import ShapeLike, normalize_axes, normalize_axis
 from gradtape.tape import Tensor, TensorLike
 from gradtape.tape.engine.spec import SCALAR_SPECS
-from gradtape.tape.table import ops
 from gradtape.tape.tensor import Operand
 
 __all__ = [
@@ -81,7 +81,7 @@ def vecdot(x1: TensorLike, x2: TensorLike, /, *, axis: int = -1) -> Tensor:
         )
     if first - x1.ndim == second - x2.ndim:
         return sum_in_dtype(conj(x1) * x2, (first - x1.ndim,))
-    return vecdot(ops.moveaxis(x1, first, -1), ops.moveaxis(x2, second, -1))
+    return vecdot(moveaxis(x1, first, -1), moveaxis(x2, second, -1))
 
 
 def _require_axes(name: str, matrix: Operand, vector: Operand) -> None:

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
+from gradtape.ops.arrays.diagonals import diagonal
 from gradtape.ops.arrays.manipulation import reshape
 from gradtape.ops.conversion import astype, operand
 from gradtape.ops.define import (
@@ -20,12 +21,12 @@ from gradtape.ops.define import (
     define,
     float64_if_exact,
 )
+from gradtape.ops.reductions.lowering import reduced
 from gradtape.ops.shapes import Axes, normalize_axes, normalize_axis
 from gradtape.tape import Tensor, TensorLike
 from gradtape.tape.engine import Array, DType, Op, Shape, Spec, spec_of
 from gradtape.tape.engine.spec import KINDS
 from gradtape.tape.record import record
-from gradtape.tape.table import ops
 
 __all__ = [
     "sum", "prod", "mean", "max", "amax", "min", "amin", "argmax", "argmin", "any", "all", "trace",
@@ -71,13 +72,17 @@ def _sum(xp: Any, x: Array, axis: tuple[int, ...], keepdims: bool) -> Array:
     long = xp is np and x.dtype == np.float32 and math.prod([x.shape[i] for i in axis]) > 4096
     if long and (axis[-1] != x.ndim - 1 or not x.flags.c_contiguous):
         return x.sum(axis, np.float64, keepdims=keepdims).astype(x.dtype)
-    return x.sum(axis, keepdims=keepdims)
+    return reduced(xp, "sum", x, axis, keepdims)
 
 
 def _mean(xp: Any, x: Array, axis: tuple[int, ...], keepdims: bool) -> Array:
-    if xp is np:  # whose own `mean` warns about an empty axis
-        return _sum(xp, x, axis, keepdims) / math.prod([x.shape[i] for i in axis])
-    return x.mean(axis, keepdims=keepdims)
+    # The sum, and the count, may both be too large for half precision.
+    total = _sum(xp, x.astype(np.float32) if x.dtype.itemsize == 2 else x, axis, keepdims)
+    return total / math.prod([x.shape[i] for i in axis])
+
+
+def _method(name: str) -> Callable[..., Array]:
+    return lambda xp, x, axis, keepdims: reduced(xp, name, x, axis, keepdims)
 
 
 def _position(name: str) -> Callable[..., Array]:
@@ -85,10 +90,10 @@ def _position(name: str) -> Callable[..., Array]:
 
 
 SUM = reduction("Sum", _sum, common(then=accumulator))
-PROD = reduction("Prod", "prod", common(then=accumulator))
+PROD = reduction("Prod", _method("prod"), common(then=accumulator))
 MEAN = reduction("Mean", _mean, common(then=float64_if_exact))
-MAX = reduction("Max", "max", REAL, needs_elements=True)
-MIN = reduction("Min", "min", REAL, needs_elements=True)
+MAX = reduction("Max", _method("max"), REAL, needs_elements=True)
+MIN = reduction("Min", _method("min"), REAL, needs_elements=True)
 ARG_MAX = reduction("ArgMax", _position("argmax"), REAL, INT64, needs_elements=True)
 ARG_MIN = reduction("ArgMin", _position("argmin"), REAL, INT64, needs_elements=True)
 ANY = reduction("Any", "any", common(then=lambda dtype: BOOL))
@@ -113,7 +118,7 @@ def trace(
     a: TensorLike, offset: int = 0, axis1: int = 0, axis2: int = 1, dtype: DTypeLike | None = None
 ) -> Tensor:
     """Add up a diagonal: the main one, or that `offset` above it."""
-    return sum(ops.diagonal(a, offset, axis1, axis2), -1, dtype)
+    return sum(diagonal(a, offset, axis1, axis2), -1, dtype)
 
 
 def mean(
