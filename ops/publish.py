@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import inspect
+from collections.abc import Callable
 from types import ModuleType
+from typing import Any
 
 import numpy as np
 import scipy.special
@@ -17,21 +20,21 @@ from gradtape.ops.special import surface as special
 from gradtape.tape import table
 
 
+def _functions(module: ModuleType) -> dict[str, Callable[..., Any]]:
+    return dict(inspect.getmembers(module, inspect.isfunction))
+
+
 def _stand_in(ours: ModuleType, theirs: ModuleType) -> None:
     """Make each of our functions the counterpart of the one of the same name."""
-    for name in set(dir(ours)) & set(dir(theirs)):
-        if not name.startswith("_"):
-            table.counterparts[getattr(theirs, name)] = getattr(ours, name)
+    for name, function in _functions(ours).items():
+        if name in vars(theirs):
+            table.counterparts[getattr(theirs, name)] = function
 
 
-for _name, _function in {
-    **vars(surface),
-    "operand": operand,
-    "getitem": getitem,
-    "updated": updated,
-}.items():
-    if not _name.startswith("_"):
-        setattr(table.ops, _name, _function)
+for _name, _function in _functions(surface).items():
+    setattr(table.ops, _name, _function)
+for _function in (operand, getitem, updated):
+    setattr(table.ops, _function.__name__, _function)
 _stand_in(surface, np)
 del table.counterparts[np.identity]  # which makes a matrix, where ours is TensorFlow's
 _stand_in(linalg, np.linalg)

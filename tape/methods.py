@@ -1,25 +1,31 @@
-"""NumPy's operators and methods, for tensors and variables. Each hands over to the op."""
+"""NumPy's attributes and methods, for tensors and variables. Each hands over to the op."""
 
 from __future__ import annotations
 
+import importlib
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Any
+from types import ModuleType
+from typing import TYPE_CHECKING, Any, NoReturn
 
 import jax
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from gradtape.tape.at import At
+from gradtape.tape.calculations import Axes, Calculations
 from gradtape.tape.engine.spec import DType, Shape, Spec
+from gradtape.tape.operators import Operators
 from gradtape.tape.table import ops
 
 if TYPE_CHECKING:
     from gradtape.tape.tensor import Tensor, TensorLike
 
-Axes = int | Sequence[int] | None
+
+API_VERSIONS = ("2021.12", "2022.12", "2023.12", "2024.12", "2025.12")
+"""The revisions of the Python array API standard that gradtape follows."""
 
 
-class ArrayMethods:
+class ArrayMethods(Operators, Calculations):
     """What makes an object look like a NumPy array, without needing its value."""
 
     __slots__ = ()
@@ -52,6 +58,21 @@ class ArrayMethods:
         """The number of elements."""
         return self._spec.size
 
+    @property
+    def itemsize(self) -> int:
+        """The bytes in one element."""
+        return self._spec.dtype.itemsize
+
+    @property
+    def nbytes(self) -> int:
+        """The bytes in all the elements."""
+        return self._spec.nbytes
+
+    def __array_namespace__(self, *, api_version: str | None = None) -> ModuleType:
+        if api_version not in (None, *API_VERSIONS):
+            raise ValueError(f"api_version is {api_version!r}; use one of {API_VERSIONS}")
+        return importlib.import_module("gradtape")
+
     def __len__(self) -> int:
         if not self.shape:
             raise TypeError("a 0-d tensor has no length and cannot be iterated; use .item()")
@@ -73,89 +94,6 @@ class ArrayMethods:
     def at(self) -> At:
         """Makes changed copies: `x.at[key].set(values)` and `x.at[key].add(values)`."""
         return At(self)
-
-    def __add__(self, other: TensorLike) -> Tensor:
-        return ops.add(self, other)
-
-    def __radd__(self, other: TensorLike) -> Tensor:
-        return ops.add(other, self)
-
-    def __sub__(self, other: TensorLike) -> Tensor:
-        return ops.subtract(self, other)
-
-    def __rsub__(self, other: TensorLike) -> Tensor:
-        return ops.subtract(other, self)
-
-    def __mul__(self, other: TensorLike) -> Tensor:
-        return ops.multiply(self, other)
-
-    def __rmul__(self, other: TensorLike) -> Tensor:
-        return ops.multiply(other, self)
-
-    def __truediv__(self, other: TensorLike) -> Tensor:
-        return ops.divide(self, other)
-
-    def __rtruediv__(self, other: TensorLike) -> Tensor:
-        return ops.divide(other, self)
-
-    def __floordiv__(self, other: TensorLike) -> Tensor:
-        return ops.floor_divide(self, other)
-
-    def __rfloordiv__(self, other: TensorLike) -> Tensor:
-        return ops.floor_divide(other, self)
-
-    def __mod__(self, other: TensorLike) -> Tensor:
-        return ops.remainder(self, other)
-
-    def __rmod__(self, other: TensorLike) -> Tensor:
-        return ops.remainder(other, self)
-
-    def __pow__(self, other: TensorLike) -> Tensor:
-        return ops.power(self, other)
-
-    def __rpow__(self, other: TensorLike) -> Tensor:
-        return ops.power(other, self)
-
-    def __matmul__(self, other: TensorLike) -> Tensor:
-        return ops.matmul(self, other)
-
-    def __rmatmul__(self, other: TensorLike) -> Tensor:
-        return ops.matmul(other, self)
-
-    def __neg__(self) -> Tensor:
-        return ops.negative(self)
-
-    def __pos__(self) -> Tensor:
-        return ops.identity(self)
-
-    def __abs__(self) -> Tensor:
-        return ops.abs(self)
-
-    def __invert__(self) -> Tensor:
-        return ops.invert(self)
-
-    def __and__(self, other: TensorLike) -> Tensor:
-        return ops.bitwise_and(self, other)
-
-    def __or__(self, other: TensorLike) -> Tensor:
-        return ops.bitwise_or(self, other)
-
-    def __xor__(self, other: TensorLike) -> Tensor:
-        return ops.bitwise_xor(self, other)
-
-    __rand__, __ror__, __rxor__ = __and__, __or__, __xor__
-
-    def __lt__(self, other: TensorLike) -> Tensor:
-        return ops.less(self, other)
-
-    def __le__(self, other: TensorLike) -> Tensor:
-        return ops.less_equal(self, other)
-
-    def __gt__(self, other: TensorLike) -> Tensor:
-        return ops.greater(self, other)
-
-    def __ge__(self, other: TensorLike) -> Tensor:
-        return ops.greater_equal(self, other)
 
     def __eq__(self, other: object) -> Any:
         return ops.equal(self, other) if isinstance(other, _COMPARABLE) else NotImplemented
@@ -187,55 +125,65 @@ class ArrayMethods:
         """See `gt.conj`."""
         return ops.conj(self)
 
-    def astype(self, dtype: DTypeLike) -> Tensor:
-        """See `gt.astype`."""
-        return ops.astype(self, dtype)
+    conjugate = conj
 
-    def reshape(self, *shape: int | Sequence[int]) -> Tensor:
+    def astype(self, dtype: DTypeLike, *, copy: bool = True) -> Tensor:
+        """See `gt.astype`."""
+        return ops.astype(self, dtype, copy=copy)
+
+    def copy(self) -> Tensor:
+        """See `gt.copy`."""
+        return ops.copy(self)
+
+    def reshape(self, *shape: int | Sequence[int], order: str = "C") -> Tensor:
         """See `gt.reshape`. The shape may be given as one sequence or as several integers."""
-        return ops.reshape(self, shape[0] if len(shape) == 1 else shape)
+        return ops.reshape(self, shape[0] if len(shape) == 1 else shape, order)
 
     def transpose(self, *axes: Axes) -> Tensor:
         """See `gt.transpose`. The axes may be given as one sequence or as several integers."""
         return ops.transpose(self, axes[0] if len(axes) == 1 else axes or None)
 
-    def ravel(self) -> Tensor:
-        """Return the elements along one axis."""
-        return ops.reshape(self, -1)
+    def ravel(self, order: str = "C") -> Tensor:
+        """See `gt.ravel`."""
+        return ops.ravel(self, order)
 
     flatten = ravel
 
-    def sum(self, axis: Axes = None, dtype: DTypeLike | None = None, **options: Any) -> Tensor:
-        """See `gt.sum`."""
-        return ops.sum(self, axis, dtype, **options)
+    def squeeze(self, axis: Axes = None) -> Tensor:
+        """See `gt.squeeze`."""
+        return ops.squeeze(self, axis)
 
-    def mean(self, axis: Axes = None, dtype: DTypeLike | None = None, **options: Any) -> Tensor:
-        """See `gt.mean`."""
-        return ops.mean(self, axis, dtype, **options)
+    def swapaxes(self, axis1: int, axis2: int) -> Tensor:
+        """See `gt.swapaxes`."""
+        return ops.swapaxes(self, axis1, axis2)
 
-    def max(self, axis: Axes = None, **options: Any) -> Tensor:
-        """See `gt.max`."""
-        return ops.max(self, axis, **options)
+    def repeat(self, repeats: TensorLike, axis: int | None = None) -> Tensor:
+        """See `gt.repeat`."""
+        return ops.repeat(self, repeats, axis)
 
-    def min(self, axis: Axes = None, **options: Any) -> Tensor:
-        """See `gt.min`."""
-        return ops.min(self, axis, **options)
+    def take(self, indices: TensorLike, axis: int | None = None, *, mode: str = "raise") -> Tensor:
+        """See `gt.take`."""
+        return ops.take(self, indices, axis, mode=mode)
 
-    def argmax(self, axis: int | None = None, **options: Any) -> Tensor:
-        """See `gt.argmax`."""
-        return ops.argmax(self, axis, **options)
+    def diagonal(self, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Tensor:
+        """See `gt.diagonal`."""
+        return ops.diagonal(self, offset, axis1, axis2)
 
-    def argmin(self, axis: int | None = None, **options: Any) -> Tensor:
-        """See `gt.argmin`."""
-        return ops.argmin(self, axis, **options)
+    def argsort(self, axis: int | None = -1, **options: Any) -> Tensor:
+        """See `gt.argsort`."""
+        return ops.argsort(self, axis, **options)
 
-    def any(self, axis: Axes = None, **options: Any) -> Tensor:
-        """See `gt.any`."""
-        return ops.any(self, axis, **options)
+    def searchsorted(self, v: TensorLike, side: str = "left", **options: Any) -> Tensor:
+        """See `gt.searchsorted`."""
+        return ops.searchsorted(self, v, side, **options)
 
-    def all(self, axis: Axes = None, **options: Any) -> Tensor:
-        """See `gt.all`."""
-        return ops.all(self, axis, **options)
+    def nonzero(self) -> tuple[Tensor, ...]:
+        """See `gt.nonzero`."""
+        return tuple(ops.nonzero(self))
+
+    def sort(self, *args: Any, **options: Any) -> NoReturn:
+        """Raise: NumPy's method sorts in place, so returning a copy would go unnoticed."""
+        raise TypeError("tensors are immutable, and cannot be sorted in place; use gt.sort(x)")
 
 
 _COMPARABLE = (ArrayMethods, int, float, complex, np.generic, np.ndarray, jax.Array, list, tuple)

@@ -117,6 +117,12 @@ class Variable(Operand, Cell):
     def __ixor__(self, other: TensorLike) -> Any:
         return self._update("^=", ops.bitwise_xor, other)
 
+    def __ilshift__(self, other: TensorLike) -> Any:
+        return self._update("<<=", ops.left_shift, other)
+
+    def __irshift__(self, other: TensorLike) -> Any:
+        return self._update(">>=", ops.right_shift, other)
+
     __hash__ = object.__hash__
 
     def __reduce__(self) -> tuple[Any, ...]:

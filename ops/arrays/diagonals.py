@@ -51,12 +51,16 @@ def eye(
 ) -> Tensor:
     """Return an N by M matrix with ones on diagonal `k`. `eye(n)` is NumPy's `identity(n)`."""
     check_device("eye", device)
-    return astype(_numbers("eye", N, M) == k, float if dtype is None else dtype)
+    return astype(
+        _numbers("eye", N, M) == integer("eye", "k", k), float if dtype is None else dtype
+    )
 
 
 def tri(N: int, M: int | None = None, k: int = 0, dtype: DTypeLike | None = None) -> Tensor:
     """Return an N by M matrix with ones on and below diagonal `k`."""
-    return astype(_numbers("tri", N, M) <= k, float if dtype is None else dtype)
+    return astype(
+        _numbers("tri", N, M) <= integer("tri", "k", k), float if dtype is None else dtype
+    )
 
 
 def _numbers_of(op_name: str, shape: Shape) -> Tensor:
@@ -68,13 +72,14 @@ def _numbers_of(op_name: str, shape: Shape) -> Tensor:
 def tril(m: TensorLike, k: int = 0) -> Tensor:
     """Zero what is above diagonal `k` of the last two axes."""
     m = operand(m)
-    return where(_numbers_of("tril", m.shape) <= k, m, False)  # which widens no dtype
+    # False is the zero that widens no dtype.
+    return where(_numbers_of("tril", m.shape) <= integer("tril", "k", k), m, False)
 
 
 def triu(m: TensorLike, k: int = 0) -> Tensor:
     """Zero what is below diagonal `k` of the last two axes."""
     m = operand(m)
-    return where(_numbers_of("triu", m.shape) >= k, m, False)
+    return where(_numbers_of("triu", m.shape) >= integer("triu", "k", k), m, False)
 
 
 def _positions(count: int, k: int) -> tuple[Tensor, Tensor]:

@@ -126,7 +126,7 @@ def gathered_shape(shape: Shape, pattern: Pattern, *index_shapes: Shape) -> Shap
     except ValueError as error:
         raise IndexError(f"the indices' {error}") from None
     zeros = [np.broadcast_to(np.intp(0), index_shape) for index_shape in index_shapes]
-    return np.empty(shape, np.dtype([]))[fill_in(pattern, zeros)].shape
+    return tuple(np.empty(shape, np.dtype([]))[fill_in(pattern, zeros)].shape)
 
 
 def _gather_spec(x: Spec, *indices: Spec, pattern: Pattern) -> Spec:

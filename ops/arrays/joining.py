@@ -3,18 +3,21 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
 
 from gradtape.ops.arrays.axes import atleast_3d, with_ndim
 from gradtape.ops.arrays.dtypes import result_type
 from gradtape.ops.arrays.manipulation import concatenate, split
+from gradtape.ops.arrays.ranges import arange, linspace
 from gradtape.ops.conversion import asarray, operand
 from gradtape.ops.shapes import ShapeLike, integer, is_one, normalize_axis
 from gradtape.tape import Tensor, TensorLike
 
 __all__ = [
     "hstack", "vstack", "dstack", "column_stack", "block", "append", "array_split", "hsplit",
-    "vsplit", "dsplit",
+    "vsplit", "dsplit", "r_", "c_",
 ]  # fmt: skip
 
 
@@ -39,9 +42,14 @@ def dstack(tup: Sequence[TensorLike]) -> Tensor:
     return concatenate([atleast_3d(x) for x in tup], 2)
 
 
+def _as_columns(x: TensorLike) -> TensorLike:
+    x = operand(x)
+    return x.reshape(x.size, 1) if x.ndim < 2 else x
+
+
 def column_stack(tup: Sequence[TensorLike]) -> Tensor:
     """Join along axis 1, taking vectors as columns."""
-    return concatenate([x.reshape(-1, 1) if x.ndim < 2 else x for x in map(operand, tup)], 1)
+    return concatenate(list(map(_as_columns, tup)), 1)
 
 
 def block(arrays: TensorLike) -> Tensor:
@@ -66,6 +74,35 @@ def block(arrays: TensorLike) -> Tensor:
 def append(arr: TensorLike, values: TensorLike, axis: int | None = None) -> Tensor:
     """Join `values` to the end of `arr` along an axis, or in flat order."""
     return concatenate([arr, values], axis)
+
+
+@dataclass(frozen=True)
+class Joiner:
+    """Joins whatever it is indexed with. A slice stands for a range; `0:1:5j` for `linspace`."""
+
+    _name: str
+    _join: Callable[[list[TensorLike]], Tensor]
+
+    def __getitem__(self, key: Any) -> Tensor:
+        return self._join([self._part(item) for item in (key if isinstance(key, tuple) else [key])])
+
+    def _part(self, item: Any) -> Any:
+        if isinstance(item, str):
+            raise ValueError(
+                f"{self._name}: directives such as {item!r} are not supported; use concatenate"
+            )
+        if not isinstance(item, slice):
+            return item
+        start = 0 if item.start is None else item.start
+        if isinstance(item.step, complex):
+            return linspace(start, item.stop, int(abs(item.step)))
+        return arange(start, item.stop, 1 if item.step is None else item.step)
+
+
+r_ = Joiner("r_", lambda parts: _joined(parts, 1, 0))
+"""`r_[a, 0, b]` joins along the first axis."""
+c_ = Joiner("c_", lambda parts: concatenate(list(map(_as_columns, parts)), -1))
+"""`c_[a, b]` joins along the last axis, taking vectors as columns."""
 
 
 def array_split(ary: TensorLike, indices_or_sections: ShapeLike, axis: int = 0) -> list[Tensor]:

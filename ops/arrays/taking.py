@@ -25,6 +25,10 @@ def _brought_in(op_name: str, indices: TensorLike, length: int, mode: str) -> Te
     indices = asarray(indices)
     if indices.dtype == bool or not indices.size:  # NumPy makes floats of an empty list
         indices = astype(indices, int)
+    if indices._spec.inexact:
+        raise TypeError(
+            f"{op_name}: the indices are {indices.dtype}; convert them with .astype(int)"
+        )
     if mode == "raise":
         return indices
     if mode == "wrap":
