@@ -32,8 +32,16 @@ __all__ = [
 ]  # fmt: skip
 
 
+def _divide(xp: Any, x: Array, y: Array) -> Array:
+    if xp is not np and y.size < x.size and KINDS[x.dtype] == "f":
+        # XLA would multiply by the reciprocal of a divisor that it broadcasts, and `x / x.max()`
+        # would often miss 1. This changes no result, but makes the divisor depend on `x`.
+        y = xp.where(xp.isnan(x), x, y)
+    return x / y
+
+
 def _divide_no_nan(xp: Any, x: Array, y: Array) -> Array:
-    return xp.where(y == 0, xp.zeros((), x.dtype), x / y)
+    return xp.where(y == 0, xp.zeros((), x.dtype), _divide(xp, x, y))
 
 
 def _floor_divide(xp: Any, x: Array, y: Array) -> Array:
@@ -49,7 +57,7 @@ _DIVISIBLE = common("biuf", then=int8_if_bool)
 ADD = elementwise("Add", "add", ANY)
 SUB = elementwise("Sub", "subtract", NUMERIC)
 MUL = elementwise("Mul", "multiply", ANY)
-DIV = elementwise("RealDiv", "divide", QUOTIENT)
+DIV = elementwise("RealDiv", _divide, QUOTIENT)
 DIV_NO_NAN = elementwise("DivNoNan", _divide_no_nan, QUOTIENT)
 XDIVY = elementwise("Xdivy", lambda xp, x, y: xp.where(x == 0, 0, x / y), QUOTIENT)
 FLOOR_DIV = elementwise("FloorDiv", _floor_divide, _DIVISIBLE)

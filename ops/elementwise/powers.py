@@ -4,18 +4,30 @@ from __future__ import annotations
 
 from typing import Any
 
+import jax
 import numpy as np
 
 from gradtape.ops.conversion import astype, operand
 from gradtape.ops.define import INEXACT, REAL_INEXACT, common, elementwise, int8_if_bool
 from gradtape.tape import Tensor, TensorLike
-from gradtape.tape.engine import Array, DType, Spec
+from gradtape.tape.engine import Array, DType, Spec, backend
 from gradtape.tape.engine.spec import KINDS
 from gradtape.tape.record import record
 
 __all__ = ["power", "pow", "float_power", "square", "sqrt", "cbrt"]
 
 _RAISABLE = common(then=int8_if_bool)
+_WORTH_BRANCHING = 4096
+"""Elements. A branch keeps XLA from fusing the power with its neighbours."""
+
+
+def _inexact_power(xp: Any, x: Array, y: Array) -> Array:
+    if xp is np or y.ndim or x.size < _WORTH_BRANCHING or not backend.on_cpu():
+        return xp.power(x, y)
+    # A float exponent is data, so XLA cannot see that `x ** 2.0` needs no call into libm.
+    shortcuts = {2: xp.square, 1: xp.positive, 0.5: xp.sqrt, -0.5: lambda x: 1 / xp.sqrt(x)}
+    choice = sum(i * (y == exponent) for i, exponent in enumerate(shortcuts, start=1))
+    return jax.lax.switch(choice, [lambda x: xp.power(x, y), *shortcuts.values()], x)
 
 
 def _integer_power(xp: Any, x: Array, y: Array) -> Array:
@@ -31,7 +43,7 @@ def _power(xp: Any, x: Array, y: Array, exponent: int | None = None) -> Array:
     if exponent is not None:
         return x**exponent
     if KINDS[x.dtype] in "fc":
-        return xp.power(x, y)
+        return _inexact_power(xp, x, y)
     # NumPy raises for a negative power, which XLA cannot. Both give the truncated quotient.
     power = _integer_power(xp, x, xp.where(y < 0, y & 1, y))
     return xp.where((y < 0) & (xp.abs(x) != 1), 0, power).astype(x.dtype)
@@ -45,7 +57,7 @@ def _power_dtypes(x: Spec, y: Spec, exponent: int | None = None) -> list[DType]:
 
 
 def _power_term(xp: Any, c: Array, x: Array, y: Array, logs: int) -> Array:
-    term = xp.power(x, y)
+    term = _inexact_power(xp, x, y)
     if logs:  # towards x = 0, a positive power falls faster than any power of the logarithm grows
         term = xp.where((x == 0) & (xp.real(y) > 0), 0, term * xp.log(x) ** logs)
     return xp.where(c == 0, 0, c * term)

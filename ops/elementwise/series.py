@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 
 from gradtape.tape.engine import Array
@@ -13,3 +14,10 @@ def polynomial(coefficients: Sequence[float], x: Array) -> Array:
     for coefficient in reversed(coefficients[:-1]):
         total = total * x + coefficient
     return total
+
+
+def sin_pi(x: Array, terms: int = 11) -> Array:
+    """Return `sin(pi * x)` for `abs(x) <= 0.5`. Eleven terms are enough for float64."""
+    powers = range(1, 2 * terms, 2)
+    taylor = [(-1) ** (p // 2) * math.pi**p / math.factorial(p) for p in powers]
+    return x * polynomial(taylor, x * x)

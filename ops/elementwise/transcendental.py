@@ -2,8 +2,15 @@
 
 from __future__ import annotations
 
-from gradtape.ops.define import INEXACT, REAL_INEXACT, elementwise
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from gradtape.ops.define import INEXACT, REAL_INEXACT, elementwise, half_in_float32
 from gradtape.tape import Tensor, TensorLike
+from gradtape.tape.engine import Array
+from gradtape.tape.engine.spec import KINDS
 from gradtape.tape.record import record
 
 __all__ = [
@@ -11,12 +18,31 @@ __all__ = [
     "cosh", "tanh", "arcsinh", "asinh", "arccosh", "acosh", "arctanh", "atanh",
 ]  # fmt: skip
 
+
+def _exact_at_powers(logarithm: str) -> Callable[..., Array]:
+    """Mend a logarithm that is a rounding error from a whole number, or `floor` of it is 1 off."""
+
+    def kernel(xp: Any, x: Array) -> Array:
+        value = getattr(xp, logarithm)(x)
+        if KINDS[x.dtype] == "c":
+            return value
+        whole = xp.rint(value)
+        return xp.where(abs(value - whole) <= xp.finfo(x.dtype).eps * abs(whole), whole, value)
+
+    return half_in_float32(kernel)
+
+
+def _exp2(xp: Any, x: Array) -> Array:
+    # XLA's own is `exp(x * ln 2)`, which is not exact even for whole numbers.
+    return np.exp2(x) if xp is np else xp.power(2.0, x)
+
+
 EXP = elementwise("Exp", "exp", INEXACT)
-EXP2 = elementwise("Exp2", "exp2", INEXACT)
+EXP2 = elementwise("Exp2", _exp2, INEXACT)
 EXPM1 = elementwise("Expm1", "expm1", INEXACT)
 LOG = elementwise("Log", "log", INEXACT)
-LOG2 = elementwise("Log2", "log2", INEXACT)
-LOG10 = elementwise("Log10", "log10", INEXACT)
+LOG2 = elementwise("Log2", _exact_at_powers("log2"), INEXACT)
+LOG10 = elementwise("Log10", _exact_at_powers("log10"), INEXACT)
 LOG1P = elementwise("Log1p", "log1p", INEXACT)
 LOG_ADD_EXP = elementwise("LogAddExp", "logaddexp", REAL_INEXACT)
 LOG_ADD_EXP2 = elementwise("LogAddExp2", "logaddexp2", REAL_INEXACT)

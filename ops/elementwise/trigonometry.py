@@ -9,6 +9,7 @@ from gradtape.ops.conversion import imag, operand, real
 from gradtape.ops.define import INEXACT, QUOTIENT, REAL_INEXACT, elementwise, half_in_float32
 from gradtape.ops.elementwise.operands import promoted
 from gradtape.ops.elementwise.series import polynomial
+from gradtape.ops.elementwise.vectorised import vectorised
 from gradtape.tape import Tensor, TensorLike
 from gradtape.tape.engine import Array
 from gradtape.tape.record import record
@@ -43,13 +44,13 @@ def _sinc(xp: Any, x: Array, order: int) -> Array:
     return math.pi**order * xp.where(xp.abs(t) < 1 + order / 2, near, far)
 
 
-SIN = elementwise("Sin", "sin", INEXACT)
-COS = elementwise("Cos", "cos", INEXACT)
-TAN = elementwise("Tan", "tan", INEXACT)
-ASIN = elementwise("Asin", "arcsin", INEXACT)
-ACOS = elementwise("Acos", "arccos", INEXACT)
-ATAN = elementwise("Atan", "arctan", INEXACT)
-ATAN2 = elementwise("Atan2", "arctan2", REAL_INEXACT)
+SIN = elementwise("Sin", vectorised("sin"), INEXACT)
+COS = elementwise("Cos", vectorised("cos"), INEXACT)
+TAN = elementwise("Tan", vectorised("tan"), INEXACT)
+ASIN = elementwise("Asin", vectorised("arcsin"), INEXACT)
+ACOS = elementwise("Acos", vectorised("arccos"), INEXACT)
+ATAN = elementwise("Atan", vectorised("arctan"), INEXACT)
+ATAN2 = elementwise("Atan2", vectorised("arctan2"), REAL_INEXACT)
 HYPOT = elementwise("Hypot", "hypot", REAL_INEXACT)
 DIRECTION = elementwise("Direction", _direction, REAL_INEXACT)
 SINC = elementwise("Sinc", _sinc, QUOTIENT)

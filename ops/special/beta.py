@@ -50,10 +50,8 @@ def _polygamma_rise(xp: Any, x: Array, step: Array, n: int) -> Array:
     leading = _drop([0] * (n - 1) + [1 / n], x + shift, step) if n else xp.log1p(step / (x + shift))
     series = [0.0] * n + [0.5, *(c for term in asymptotic_series(n) for c in (term, 0))]
     rise = (-1) ** n * float(math.factorial(n)) * (first + leading + _drop(series, x + shift, step))
-    start, end = (
-        polygamma_kernel(xp, z, n) if n else library(xp).digamma(z) for z in (x, x + step)
-    )
-    return xp.where((x > 0) & (step > -x / 2), rise, end - start)
+    plainly = polygamma_kernel(xp, x + step, n) - polygamma_kernel(xp, x, n)
+    return xp.where((x > 0) & (step > -x / 2), rise, plainly)
 
 
 LBETA = special("Lbeta", _betaln, size=10)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from typing import Any
 
@@ -12,7 +13,7 @@ from numpy.typing import ArrayLike
 from gradtape.ops.define import REAL_QUOTIENT
 from gradtape.ops.elementwise.operands import promoted
 from gradtape.ops.elementwise.selection import where
-from gradtape.ops.elementwise.series import polynomial
+from gradtape.ops.elementwise.series import polynomial, sin_pi
 from gradtape.ops.special.define import library, special
 from gradtape.tape import Tensor, TensorLike
 from gradtape.tape.engine import Array
@@ -34,27 +35,39 @@ def asymptotic_series(n: int) -> list[float]:
     return [b * math.comb(n + k - 1, n) / k for k, b in BERNOULLI.items()]
 
 
-def _positive_polygamma(x: Array, n: int) -> Array:
+def _positive_polygamma(xp: Any, x: Array, n: int) -> Array:
     """Sum `n! / (x + k)**(n + 1)` over all k: the first terms one by one, the rest as a series."""
     shift = SHIFT + n // 2
     root = math.factorial(n) ** (1 / (n + 1))  # taken inside each power, so that none overflows
     first = sum((root / (x + k)) ** (n + 1) for k in range(shift))
     u = 1 / (x + shift)
-    rest = (root * u) ** n * root * (polynomial([1 / n, *asymptotic_series(n)], u * u) + u / 2)
+    leading = 1 / n if n else -xp.log(x + shift)
+    rest = (root * u) ** n * root * (polynomial([leading, *asymptotic_series(n)], u * u) + u / 2)
     return (-1) ** (n + 1) * (first + rest)
 
 
-def polygamma_kernel(xp: Any, x: Array, n: int) -> Array:
-    # XLA's own is wrong for negative x. The reflection formula covers those: it needs the n-th
-    # derivative of the cotangent, which is a polynomial in the cotangent.
-    dtype, x = x.dtype, x.astype(float) if n > 20 else x  # its coefficients outgrow float32
+@functools.lru_cache(maxsize=_HIGHEST_ORDER)
+def _cotangent_derivative(n: int) -> list[float]:
+    """Return the n-th derivative of `pi * cot(pi * x)`, as a polynomial in that cotangent."""
     derivative = Polynomial([0, math.pi])
     for _ in range(n):
         derivative = derivative.deriv() * Polynomial([-math.pi, 0, -math.pi])
-    coefficients = [float(c) for c in derivative.coef]
-    poles = polynomial(coefficients, 1 / xp.tan(math.pi * (x - xp.rint(x))))
-    value = _positive_polygamma(xp.where(x < 0, 1 - x, xp.abs(x)), n)
-    return xp.where(x < 0, (-1) ** n * value - poles, value).astype(dtype)
+    return [float(coefficient) for coefficient in derivative.coef]
+
+
+def polygamma_kernel(xp: Any, x: Array, n: int) -> Array:
+    """Compute `polygamma`. XLA's own is slow, and for negative `x` it is wrong."""
+    if xp is np and n == 0:
+        return library(xp).digamma(x)
+    dtype, x = x.dtype, x.astype(float) if n > 20 else x  # the coefficients outgrow float32
+    # The reflection formula takes a negative x to 1 - x.
+    offset = xp.where(x == 0, x, x - xp.rint(x))
+    cotangent = sin_pi(0.5 - xp.abs(offset)) / sin_pi(offset)
+    poles = polynomial(_cotangent_derivative(n), cotangent)
+    if n % 2 == 0:  # the two sides of a pole then differ in sign
+        poles = xp.where((offset == 0) & (x != 0), math.nan, poles)
+    value = _positive_polygamma(xp, xp.where(xp.signbit(x), 1 - x, x), n)
+    return xp.where(xp.signbit(x), (-1) ** n * value - poles, value).astype(dtype)
 
 
 def _gammaln(xp: Any, x: Array) -> Array:
@@ -65,13 +78,8 @@ def _gammaln(xp: Any, x: Array) -> Array:
     return xp.where((x == 1) | (x == 2), 0, xp.where(xp.isinf(x), x, value))
 
 
-def _digamma(xp: Any, x: Array) -> Array:
-    value = library(xp).digamma(x)
-    return value if xp is np else xp.where(x == 0, -1 / x, value)  # XLA gives NaN at that pole
-
-
 LGAMMA = special("Lgamma", _gammaln)
-DIGAMMA = special("Digamma", _digamma)
+DIGAMMA = special("Digamma", lambda xp, x: polygamma_kernel(xp, x, 0), size=10)
 POLYGAMMA = special("Polygamma", polygamma_kernel, size=10)
 
 

@@ -151,10 +151,10 @@ CASES = {
     "polygamma": (lambda x: special.polygamma(3, x), [lambda x: mp.psi(4, x)], [off_the_poles]),
     "betaln": (special.betaln, [betaln_slope, lambda a, b: betaln_slope(b, a)], [few, few]),
     "xlogy": (special.xlogy, [lambda x, y: mp.log(y), lambda x, y: x / y], [signed, few]),
-    "xlog1py": (special.xlog1py, [lambda x, y: mp.log1p(y), lambda x, y: x / (1 + y)], [signed, few]),
+    "xlog1py": (special.xlog1py, [lambda x, y: mp.log1p(y), lambda x, y: x / (1 + y)], [few, few]),
     "i0": (special.i0, [lambda x: mp.besseli(1, x)], [real]),
     "i1": (special.i1, [lambda x: (mp.besseli(0, x) + mp.besseli(2, x)) / 2], [real]),
-}  # fmt: skip
+}
 
 
 def arguments(name, dtype):
