@@ -37,6 +37,13 @@ CASES = [
     einsum("bij,bj->bi", SMALL, LARGE),
     einsum("bij,bij->bi", SMALL, LARGE),
     einsum("bi,ijk,bj->bk", SMALL, LARGE),
+    Case(
+        "correlate",
+        gt.correlate,
+        lambda x, v: torch.conv1d(x[None], v[None, None])[0],
+        normal((64,), (5,)),
+        normal((100_000,), (64,)),
+    ),
     Case("kron", gt.kron, torch.kron, normal((4, 4), (4, 4)), normal((32, 32), (32, 32))),
     Case(
         "cross", gt.cross, torch.linalg.cross, normal(*[(32, 3)] * 2), normal(*[(300_000, 3)] * 2)

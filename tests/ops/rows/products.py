@@ -60,6 +60,11 @@ def cross(d):
     return call(d.array((3, 2)), d.array((4, 1, 3)), axisa=0, axisc=d.integer(-3, 2))
 
 
+def sliding(d):
+    vectors = [d.array(min_dims=1, max_dims=1, max_side=n) for n in (4, 6)]
+    return call(*vectors, d.choice("same", "full", "valid"))
+
+
 def two(d):
     return call(d.array(), d.array())
 
@@ -86,4 +91,6 @@ ROWS = [
     Row(gt.outer, np.outer, two, "fci"),
     Row(gt.kron, np.kron, two, "fci"),
     Row(gt.cross, np.cross, cross, "fci"),
+    Row(gt.convolve, np.convolve, sliding, "fci"),
+    Row(gt.correlate, np.correlate, sliding, "cfi"),
 ]
