@@ -105,7 +105,8 @@ def test_a_changing_learning_rate_is_data(convert):
 def test_momentum_can_be_switched_on_later():
     w = gt.Variable(0.0)
     optimizer = gt.optim.SGD([w], lr=1)
-    for optimizer.momentum in (0, 0.5, 0.5):  # noqa: B020
+    for momentum in (0, 0.5, 0.5):
+        optimizer.momentum = momentum
         optimizer.step([1.0])
     assert w.item() == -(1 + 1 + 1.5)
 
