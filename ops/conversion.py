@@ -84,6 +84,8 @@ def asarray(
         raise ValueError("asarray: this conversion has to copy; leave out copy=False")
     if isinstance(obj, Tensor):
         tensor = identity(obj) if copy else obj
+    elif type(obj) is np.ndarray and dtype is None and obj.dtype in KINDS:
+        return from_host(obj)
     elif isinstance(obj, Variable):
         tensor = identity(obj)
     elif isinstance(obj, list | tuple) and _holds_tensors(obj):

@@ -8,7 +8,7 @@ from gradtape import ops
 from gradtape.gradients import masks
 from gradtape.gradients.define import Formula, formulas, not_differentiable
 from gradtape.ops.arrays.indexing import GATHER, SLICE
-from gradtape.ops.arrays.updating import ADD_AT, SET_AT, SET_SLICE
+from gradtape.ops.arrays.updating import ADD_AT, LAST_WRITES, SET_AT, SET_SLICE, may_repeat
 from gradtape.tape import Tensor
 from gradtape.tape.engine import Op
 from gradtape.tape.masks import dead
@@ -29,9 +29,18 @@ def _at_the_key(take: Op) -> Formula:
     return formula
 
 
+def _of_values_that_won(
+    g: Tensor, x: Tensor, values: Tensor, *rest: Tensor, pattern: str
+) -> Tensor:
+    indices = rest[:-1]
+    picked = record(GATHER(pattern=pattern), g, *indices)
+    if not may_repeat(indices):
+        return picked
+    return masks.select(record(LAST_WRITES(pattern=pattern, shape=x.shape), *indices), picked)
+
+
 formulas(SET_SLICE.name, _outside_the_key(SET_SLICE), _at_the_key(SLICE))
-# `updated` gives this op indices that may repeat only when the values are constant.
-formulas(SET_AT.name, _outside_the_key(SET_AT), _at_the_key(GATHER))
+formulas(SET_AT.name, _outside_the_key(SET_AT), _of_values_that_won)
 formulas(ADD_AT.name, lambda g, *rest, pattern: g, _at_the_key(GATHER))
 not_differentiable("LastWrites")
 

@@ -26,6 +26,7 @@ from gradtape.tape.tensor import Operand
 
 __all__: list[str] = []
 
+_FEW_VALUES = 1024
 _ENTRIES = {":": slice(None), "n": None, ".": Ellipsis}
 
 
@@ -99,14 +100,19 @@ def fill_in(pattern: Pattern, indices: Sequence[Any]) -> tuple[Any, ...]:
 
 
 def add_at(xp: Any, target: Array, values: Array, pattern: Pattern, indices: Any) -> Array:
-    """Add values to the elements that a key names. On NumPy, this writes to `target`."""
+    """Add values to the elements that a key names. On NumPy, this writes to a row-major target."""
     key = fill_in(pattern, indices)
     if xp is not np:
         return target.at[key].max(values) if target.dtype == bool else target.at[key].add(values)
-    if np.ndarray in map(type, indices):  # an array can name an element twice
-        np.add.at(target, key, values)
-    else:
+    if not any(map(np.ndim, indices)):  # only an array can name an element twice
         target[key] += values
+    elif values.size > max(target.size // 8, _FEW_VALUES):
+        # On vectors, `add.at` is several times faster, which pays for numbering the elements.
+        positions = np.arange(target.size).reshape(target.shape)[key]
+        spread_values = np.broadcast_to(values, positions.shape)
+        np.add.at(target.reshape(-1), positions.ravel(), spread_values.ravel())
+    else:
+        np.add.at(target, key, values)
     return target
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any, Literal, overload
 
 import numpy as np
@@ -24,9 +25,14 @@ __all__ = ["arange", "linspace", "logspace", "meshgrid"]
 
 RANGE = define(
     "Range",
-    lambda xp, count: xp.arange(count, dtype=INT64),
-    lambda count: spec_of((count,), INT64),
+    lambda xp, shape: xp.arange(math.prod(shape), dtype=INT64).reshape(shape),
+    lambda shape: spec_of(shape, INT64),
 )
+
+
+def positions(count: int, axis: int = 0, ndim: int = 1) -> Tensor:
+    """Return `arange(count)` along one of `ndim` axes, ready to broadcast."""
+    return record(RANGE(shape=(1,) * axis + (count,) + (1,) * (ndim - axis - 1)))
 
 
 def arange(
@@ -44,8 +50,7 @@ def arange(
     """
     check_device("arange", device)
     if type(start) is int and stop is None and type(step) is int and step == 1:
-        positions = record(RANGE(count=max(start, 0)))
-        return positions if dtype is None else astype(positions, dtype)
+        return asarray(positions(max(start, 0)), dtype)
     bounds: list[Any] = [
         x._read_untracked("arange, unlike linspace,")[()] if isinstance(x, Operand) else x
         for x in ((0, start, step) if stop is None else (start, stop, step))
@@ -91,7 +96,7 @@ def linspace(
     first, last = astype(start, working), astype(stop, working)
     intervals = num - 1 if endpoint else num
     step = (last - first) / max(intervals, 1)
-    position = along(arange(num), 0, 1 + step.ndim)
+    position = positions(num, 0, 1 + step.ndim)
     values = position * step + first
     if endpoint and num > 1:  # which rounding would otherwise miss
         values = where(position == intervals, last, values)

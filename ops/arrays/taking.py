@@ -9,7 +9,7 @@ from gradtape.ops.arrays.dtypes import result_type
 from gradtape.ops.arrays.indexing import GATHER, SCATTER
 from gradtape.ops.arrays.keys import on_axis
 from gradtape.ops.arrays.manipulation import stack
-from gradtape.ops.arrays.ranges import along, arange
+from gradtape.ops.arrays.ranges import positions
 from gradtape.ops.bounds import in_range
 from gradtape.ops.conversion import asarray, astype, operand
 from gradtape.ops.elementwise.selection import maximum, minimum, where
@@ -59,7 +59,7 @@ def take_along_axis(arr: TensorLike, indices: TensorLike, axis: int | None = -1)
 
 
 def _lane_key(shape: Shape, indices: TensorLike, axis: int) -> list[TensorLike]:
-    return [indices if i == axis else along(arange(n), i, len(shape)) for i, n in enumerate(shape)]
+    return [indices if i == axis else positions(n, i, len(shape)) for i, n in enumerate(shape)]
 
 
 def at_lanes(x: Tensor, indices: TensorLike, axis: int) -> Tensor:

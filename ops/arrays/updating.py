@@ -7,6 +7,7 @@ part is put back. Once compiled, all of that happens in place if nothing else ne
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -40,23 +41,49 @@ def _set_slice(xp: Any, x: Array, values: Array, *starts: Array, window: Window)
     return indexing.with_block(x, block, window, starts)
 
 
-def _set_at(xp: Any, x: Array, values: Array, *indices: Array, pattern: Pattern) -> Array:
+def _overwritten(xp: Any, x: Array, values: Array, key: tuple[Any, ...]) -> Array:
     if xp is not np:
-        return x.at[fill_in(pattern, indices)].set(values)
-    result = np.array(x)
-    result[fill_in(pattern, indices)] = values
+        return x.at[key].set(values)
+    result = np.array(x, order="C")
+    result[key] = values
     return result
 
 
+def may_repeat(indices: Sequence[Any]) -> bool:
+    """Say whether indices of these shapes can name an element twice."""
+    return any(index.size > 1 for index in indices)
+
+
+def _set_at(xp: Any, x: Array, values: Array, *indices: Array, pattern: Pattern) -> Array:
+    key = fill_in(pattern, indices)
+    if values.size > 1 and may_repeat(indices):
+        wins = _last_writes(xp, *indices, pattern=pattern, shape=x.shape)
+        if xp is not np or not wins.all():
+            # Neither library promises an order among writes. So clear the elements and add only
+            # the winners: no step depends on order. Adding 0.0 would lose the sign of a -0.0.
+            nothing = np.array(-0.0).astype(x.dtype)
+            cleared = _overwritten(xp, x, nothing, key)
+            return indexing.add_at(xp, cleared, xp.where(wins, values, nothing), pattern, indices)
+    return _overwritten(xp, x, values, key)
+
+
 def _add_at(xp: Any, x: Array, values: Array, *indices: Array, pattern: Pattern) -> Array:
-    return indexing.add_at(xp, np.array(x) if xp is np else x, values, pattern, indices)
+    return indexing.add_at(xp, np.array(x, order="C") if xp is np else x, values, pattern, indices)
+
+
+def _writes(indices: Sequence[Any], pattern: Pattern, shape: Shape) -> tuple[Shape, Shape]:
+    """Return `shape` with length 1 on the axes that are not indexed, and the part picked of it."""
+    entries = pattern.replace("n", "")
+    by_axis = entries.replace(".", ":" * (len(shape) - len(entries) + 1)).ljust(len(shape), ":")
+    indexed = tuple([length if entry == "i" else 1 for length, entry in zip(shape, by_axis)])
+    return indexed, gathered_shape(indexed, pattern, *[index.shape for index in indices])
 
 
 def _last_writes(xp: Any, *indices: Array, pattern: Pattern, shape: Shape) -> Array:
     """Say which of the writes that a key stands for are not overwritten by a later one."""
-    writes = gathered_shape(shape, pattern, *[index.shape for index in indices])
+    indexed, writes = _writes(indices, pattern, shape)
     order, key = xp.arange(math.prod(writes)).reshape(writes), fill_in(pattern, indices)
-    latest = xp.zeros(shape, order.dtype)
+    latest = xp.zeros(indexed, order.dtype)
     if xp is np:
         np.maximum.at(latest, key, order)
     else:
@@ -65,7 +92,7 @@ def _last_writes(xp: Any, *indices: Array, pattern: Pattern, shape: Shape) -> Ar
 
 
 def _last_writes_spec(*indices: Spec, pattern: Pattern, shape: Shape) -> Spec:
-    return spec_of(gathered_shape(shape, pattern, *[index.shape for index in indices]), BOOL)
+    return spec_of(_writes(indices, pattern, shape)[1], BOOL)
 
 
 def _unchanged(x: Spec, *others: Spec, **attrs: Any) -> Spec:
@@ -93,34 +120,18 @@ def updated(x: Operand, key: Any, values: TensorLike, method: str) -> Tensor:
         return where(mask, new if method == "set" else x + new, x)
 
     shape, window, starts, pattern, indices = parse(x.shape, key)
-    whole = reshape(x, shape)
+    whole = x if shape == x.shape else reshape(x, shape)
     part = record(SLICE(window=window), whole, *starts) if window else whole
-    picked = gathered_shape(part.shape, pattern, *map(np.shape, indices))
+    picked = gathered_shape(part.shape, pattern, *[getattr(i, "shape", ()) for i in indices])
     new = _fitted(method, new, picked)
     if not indices:
         new = reshape(broadcast_to(new, picked), part.shape)
         part = new if method == "set" else part + new
-    elif method == "add":
-        part = record(ADD_AT(pattern=pattern), part, new, *indices)
     else:
-        part = _set(part, new, pattern, indices)
-    whole = record(SET_SLICE(window=window), whole, part, *starts) if window else part
-    return reshape(whole, x.shape)
-
-
-def _set(x: Tensor, new: Tensor, pattern: Pattern, indices: tuple[Any, ...]) -> Tensor:
-    """Set elements. Where indices repeat, the last value wins, as in NumPy."""
-    if all(np.size(index) <= 1 for index in indices):
-        return record(SET_AT(pattern=pattern), x, new, *indices)
-    # XLA promises no order among writes. So clear the elements, and add only the winners: neither
-    # step depends on order, and the gradient goes to the winners too.
-    entries = pattern.replace("n", "")
-    by_axis = entries.replace(".", ":" * (x.ndim - len(entries) + 1)).ljust(x.ndim, ":")
-    indexed = tuple(length if entry == "i" else 1 for length, entry in zip(x.shape, by_axis))
-    wins = record(LAST_WRITES(pattern=pattern, shape=indexed), *indices)
-    nothing = asarray(-0.0, x.dtype)  # adding 0.0 would lose the sign of a value of -0.0
-    cleared = record(SET_AT(pattern=pattern), x, nothing, *indices)
-    return record(ADD_AT(pattern=pattern), cleared, where(wins, new, nothing), *indices)
+        op = SET_AT if method == "set" else ADD_AT
+        part = record(op(pattern=pattern), part, new, *indices)
+    result = record(SET_SLICE(window=window), whole, part, *starts) if window else part
+    return asarray(result) if shape == x.shape else reshape(result, x.shape)
 
 
 def _converted(method: str, values: TensorLike, x: Operand) -> Tensor:
@@ -141,4 +152,4 @@ def _fitted(method: str, new: Tensor, picked: Shape) -> Tensor:
             f"at[].{method}: values of shape {new.shape} do not broadcast to the key's shape, "
             f"{picked}; reshape them"
         )
-    return reshape(new, new.shape[len(padded) - len(picked) :])
+    return reshape(new, new.shape[new.ndim - len(picked) :]) if new.ndim > len(picked) else new

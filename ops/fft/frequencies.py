@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from gradtape.ops.arrays.rearranging import roll
-from gradtape.ops.conversion import asarray, astype, operand
+from gradtape.ops.conversion import Device, asarray, astype, check_device, operand
 from gradtape.ops.shapes import Axes, normalize_axes
 from gradtape.tape import Tensor, TensorLike
 
@@ -20,13 +20,19 @@ def _frequencies(name: str, n: int, d: TensorLike, dtype: DTypeLike | None) -> T
     return frequencies if dtype is None else astype(frequencies, dtype)
 
 
-def fftfreq(n: int, d: TensorLike = 1.0, *, dtype: DTypeLike | None = None) -> Tensor:
+def fftfreq(
+    n: int, d: TensorLike = 1.0, *, dtype: DTypeLike | None = None, device: Device = None
+) -> Tensor:
     """Return the frequencies of `fft`'s result for `n` samples `d` apart. `d` may be tracked."""
+    check_device("fftfreq", device)
     return _frequencies("fftfreq", n, d, dtype)
 
 
-def rfftfreq(n: int, d: TensorLike = 1.0, *, dtype: DTypeLike | None = None) -> Tensor:
+def rfftfreq(
+    n: int, d: TensorLike = 1.0, *, dtype: DTypeLike | None = None, device: Device = None
+) -> Tensor:
     """Return the frequencies of `rfft`'s result for `n` samples `d` apart. `d` may be tracked."""
+    check_device("rfftfreq", device)
     return _frequencies("rfftfreq", n, d, dtype)
 
 

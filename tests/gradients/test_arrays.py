@@ -72,6 +72,10 @@ def test_the_write_that_wins_gets_the_gradient(mode):
     np.testing.assert_array_equal(result, expected)
 
 
+def test_a_scalar_that_is_written_twice_to_one_element_counts_once(mode):
+    assert gradient(lambda v: gt.zeros(3).at[[0, 0, 2]].set(v), 5).item() == 2
+
+
 def test_arange_refuses_to_lose_a_gradient():
     with pytest.raises(TypeError, match="unlike linspace"):
         gradient(lambda x: gt.arange(x, 5), 1)

@@ -176,6 +176,14 @@ def test_updates_keep_the_dtype_and_leave_the_original(mode):
     assert flags.tolist() == [False, False, True]
 
 
+def test_many_repeated_additions_to_a_transposed_tensor(mode):
+    rng = np.random.default_rng(0)
+    x, rows, values = rng.normal(size=(7, 9)), rng.integers(-9, 9, 500), rng.normal(size=(500, 7))
+    expected = x.T.copy()
+    np.add.at(expected, rows, values)
+    np.testing.assert_allclose(gt.transpose(x).at[rows].add(values), expected)
+
+
 def test_set_stores_special_values_exactly(mode):
     y = gt.full(3, np.inf).at[[0, 1, 1, 2]].set([-0.0, np.nan, 1.0, -np.inf])
     assert y.numpy().tobytes() == np.array([-0.0, 1.0, -np.inf]).tobytes()
