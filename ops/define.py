@@ -73,6 +73,19 @@ def common(kinds: str = "biufc", then: Callable[[DType], DType] = lambda dtype: 
     return cast
 
 
+def floating(kinds: str) -> CastRule:
+    """Return the rule of `sin` and `hypot`: the smallest float dtype that holds each operand."""
+    usual = common(kinds, then=promotion.inexact)
+
+    def cast(*specs: Spec, **attrs: Any) -> list[DType]:
+        if {spec.kind for spec in specs} == {"i", "u"}:
+            # Their common integer dtype is wider than either, and may need a wider float.
+            specs = tuple(x if x.weak else spec_of((), promotion.inexact(x.dtype)) for x in specs)
+        return usual(*specs)
+
+    return cast
+
+
 def float64_if_exact(dtype: DType) -> DType:
     """Return the dtype of a quotient or a mean."""
     return dtype if KINDS[dtype] in "fc" else FLOAT64
@@ -95,7 +108,7 @@ def boolean(dtype: DType) -> DType:
 ANY = common()
 NUMERIC = common("iufc")
 REAL = common("biuf")
-INEXACT = common(then=promotion.inexact)
-REAL_INEXACT = common("biuf", then=promotion.inexact)
+INEXACT = floating("biufc")
+REAL_INEXACT = floating("biuf")
 QUOTIENT = common(then=float64_if_exact)
 REAL_QUOTIENT = common("biuf", then=float64_if_exact)

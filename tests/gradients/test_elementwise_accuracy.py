@@ -12,6 +12,7 @@ import pytest
 
 import gradtape as gt
 from gradtape import special
+from tests.gradients.points import one_program
 
 mp = mpmath.mp.clone()
 mp.dps = 90
@@ -173,7 +174,7 @@ def derivatives(function, arrays):
 
 @functools.cache
 def ours(dtype, mode):
-    with gt.execution(mode):
+    with gt.execution(mode), one_program():
         return {name: derivatives(CASES[name][0], arguments(name, dtype)) for name in CASES}
 
 
