@@ -240,3 +240,13 @@ def test_a_tape_frees_what_it_held_without_the_cycle_collector(mode, fate):
         assert held() is None
     finally:
         gc.enable()
+
+
+def test_tapes_may_close_in_any_order():
+    x, first, second = gt.Variable(2.0), gt.GradientTape(), gt.GradientTape()
+    first.__enter__()
+    with second:
+        y = x * x
+        first.__exit__()
+        z = y * x
+    assert items([first.gradient(y, x), second.gradient(z, x)]) == [4, 12]

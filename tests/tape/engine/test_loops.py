@@ -121,6 +121,7 @@ def compare(function):
         simple,
         every_state_kept,
         swapped_states,
+        two_steps_back,
         by_product_of_the_last_round,
         first_round_feeds_all,
         second_loop_reads_the_first,
@@ -131,10 +132,6 @@ def compare(function):
 )
 def test_a_loop_is_rolled_and_gives_the_same_results(function):
     assert "Loop" in compare(function)
-
-
-def test_a_state_from_two_rounds_back():
-    compare(two_steps_back)
 
 
 def test_what_is_compiled_does_not_grow_with_the_loop():

@@ -7,7 +7,7 @@ import gradtape as gt
 from gradtape.tape.engine import clear_caches, passes
 from tests.support import counting, descend
 
-X = np.random.default_rng(0).normal(size=(256, 64))
+X = np.random.default_rng(0).normal(size=(2048, 8))
 STEPS = 200
 
 
@@ -21,7 +21,7 @@ def gradient_of(w, x=X):
 
 
 def start():
-    return np.random.default_rng(1).normal(size=(64, 64)) / 8
+    return np.random.default_rng(1).normal(size=(8, 8)) / 3
 
 
 @pytest.mark.parametrize(
@@ -118,7 +118,7 @@ def test_shapes_that_never_repeat_are_never_compiled():
     optimizer = gt.optim.SGD([w], lr=0.1)
     with counting() as counts:
         for rows in range(1, 200):
-            x = np.resize(X, (rows, 64))
+            x = np.resize(X, (rows, 8))
             descend(optimizer, loss_of, w, x)
             expected -= 0.1 * gradient_of(expected, x)
     assert counts["compilations"] == 0
