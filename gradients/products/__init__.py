@@ -1,3 +1,3 @@
 """Gradients of `gradtape.ops.products`."""
 
-from gradtape.gradients.products import convolution, matmul
+from gradtape.gradients.products import convolution, matmul, tensors

@@ -14,8 +14,9 @@ __all__ = ["matmul"]
 
 
 def _matmul(xp: Any, a: Array, b: Array, transpose_a: bool, transpose_b: bool) -> Array:
-    if transpose_a and a.ndim == 2 and b.ndim == 1:
-        return b @ a  # XLA would copy the matrix to transpose it, which takes 8 times as long
+    if transpose_a and a.ndim == 2 and b.shape in ((len(a),), (len(a), 1)) and not transpose_b:
+        # XLA would copy the matrix to transpose it, which takes 8 times as long as the product.
+        return (b.reshape(len(a)) @ a).reshape(a.shape[1], *b.shape[1:])
     a, b = a.mT if transpose_a else a, b.mT if transpose_b else b
     if a.ndim > 2 and b.ndim == 2 and a.size:
         # A dense layer. Both libraries do far better with one large product than with many.

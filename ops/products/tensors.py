@@ -3,18 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
 from gradtape.ops.arrays.axes import moveaxis
-from gradtape.ops.arrays.manipulation import reshape, stack, unstack
+from gradtape.ops.arrays.manipulation import reshape
 from gradtape.ops.conversion import conj, operand
+from gradtape.ops.define import NUMERIC, elementwise
 from gradtape.ops.elementwise.arithmetic import multiply
 from gradtape.ops.products.contraction import contract, sum_in_dtype
 from gradtape.ops.products.matmul import matmul
 from gradtape.ops.shapes import ShapeLike, normalize_axes, normalize_axis
 from gradtape.tape import Tensor, TensorLike
+from gradtape.tape.engine import Array
 from gradtape.tape.engine.spec import SCALAR_SPECS
+from gradtape.tape.record import record
 from gradtape.tape.tensor import Operand
 
 __all__ = [
@@ -124,6 +128,15 @@ def kron(a: TensorLike, b: TensorLike) -> Tensor:
     return reshape(a * b, [count * length for count, length in zip(blocks, block)])
 
 
+def cross_by_components(xp: Any, a: Array, b: Array) -> Array:
+    (a0, a1, a2), (b0, b1, b2) = xp.unstack(a, axis=-1), xp.unstack(b, axis=-1)
+    return xp.stack([a1 * b2 - a2 * b1, a2 * b0 - a0 * b2, a0 * b1 - a1 * b0], -1)
+
+
+# Composed, it would be a dozen ops, and take nearly twice as long on a few vectors.
+CROSS = elementwise("Cross", cross_by_components, NUMERIC)
+
+
 def cross(
     a: TensorLike,
     b: TensorLike,
@@ -135,14 +148,16 @@ def cross(
     """Return the cross product of 3-vectors. `axis` stands for all three of the other axes."""
     if axis is not None:
         axisa = axisb = axisc = axis
-    (a0, a1, a2), (b0, b1, b2) = _components(operand(a), axisa), _components(operand(b), axisb)
-    return stack([a1 * b2 - a2 * b1, a2 * b0 - a0 * b2, a0 * b1 - a1 * b0], axisc)
+    product = record(
+        CROSS, _components_last(operand(a), axisa), _components_last(operand(b), axisb)
+    )
+    return product if axisc == -1 else moveaxis(product, -1, axisc)
 
 
-def _components(x: Operand, axis: int) -> tuple[Tensor, ...]:
+def _components_last(x: Operand, axis: int) -> Operand:
     if x.shape[normalize_axis("cross", axis, x.ndim)] != 3:
         raise ValueError(
             f"cross: axis {axis} of shape {x.shape} is not of length 3; give a plane vector a "
             "third component of 0"
         )
-    return unstack(x, axis=axis)
+    return x if axis == -1 else moveaxis(x, axis, -1)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from typing import Any
 
 import jax
@@ -15,48 +14,25 @@ from gradtape.ops.arrays.manipulation import concatenate, reshape
 from gradtape.ops.conversion import astype, operand
 from gradtape.ops.define import ANY, common, define
 from gradtape.ops.reductions.basic import accumulator, reduced_shape
+from gradtape.ops.reductions.lowering import in_order
 from gradtape.ops.shapes import normalize_axis
 from gradtape.tape import Tensor, TensorLike
 from gradtape.tape.engine import Array, Op, Spec, backend
-from gradtape.tape.engine.spec import KINDS
 from gradtape.tape.record import record
 from gradtape.tape.tensor import Operand
 
 __all__ = ["cumsum", "cumprod", "cumulative_sum", "cumulative_prod"]
 
 
-def _in_order(
-    step: Callable[..., Array], start: float, *arrays: Array, axis: int, reverse: bool = False
-) -> Array:
-    """Carry a value along an axis: each result is `step(previous result, *elements)`.
-
-    On the CPU this loop is up to 20 times as fast as XLA's own `cumsum`, and it rounds and
-    overflows as NumPy's does.
-    """
-    dtype = arrays[0].dtype
-    if KINDS[dtype] == "f" and dtype.itemsize == 2:  # which stops counting at 256 or 2,048
-        dtype = np.float32
-    rows = [jnp.moveaxis(x, axis, 0).astype(dtype) for x in arrays]
-    first = jnp.full(rows[0].shape[1:], start, dtype)
-    _, results = jax.lax.scan(
-        lambda y, row: (step(y, *row),) * 2,
-        first,
-        rows,
-        reverse=reverse,
-        unroll=4 if first.size == 1 else 1,  # on lone numbers, the loop itself is half the cost
-    )
-    return jnp.moveaxis(results, 0, axis)
-
-
 def _cumsum(xp: Any, x: Array, axis: int, reverse: bool) -> Array:
     if xp is not np and backend.on_cpu():
-        return _in_order(xp.add, 0, x, axis=axis, reverse=reverse)
+        return in_order(xp.add, 0, x, axis=axis, reverse=reverse)
     return xp.flip(xp.cumsum(xp.flip(x, axis), axis), axis) if reverse else xp.cumsum(x, axis)
 
 
 def _cumprod(xp: Any, x: Array, axis: int) -> Array:
     if xp is not np and backend.on_cpu():
-        return _in_order(xp.multiply, 1, x, axis=axis)
+        return in_order(xp.multiply, 1, x, axis=axis)
     return xp.cumprod(x, axis)
 
 
@@ -65,7 +41,7 @@ def _recurrence(xp: Any, terms: Array, links: Array, axis: int, reverse: bool) -
     widths[axis] = (0, 1) if reverse else (1, 0)
     links = xp.pad(links, widths)  # nothing leads to the first term
     if backend.on_cpu():
-        return _in_order(lambda y, b, a: a * y + b, 0, terms, links, axis=axis, reverse=reverse)
+        return in_order(lambda y, b, a: a * y + b, 0, terms, links, axis=axis, reverse=reverse)
 
     def one_after_another(first: list[Array], second: list[Array]) -> list[Array]:
         return [second[1] * first[0] + second[0], second[1] * first[1]]

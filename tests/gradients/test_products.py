@@ -38,3 +38,9 @@ def test_what_an_output_of_a_convolution_does_not_overlap_contributes_nothing():
     dx, dv = gt.grad(f, (0, 1))(np.array([1.0, 4, 0, -1]), np.array([2.0, 6]))
     assert_array_equal(dx, [3, 0.5, 0, 0])
     assert_array_equal(dv, [2, 1])
+
+
+def test_one_component_of_a_cross_product_does_not_depend_on_its_own_axis():
+    f = gt.grad(lambda a, b: gt.cross(gt.sqrt(a), b)[0], (0, 1))
+    da, db = f(np.array([-1.0, 1, 4]), np.array([np.inf, 2, 6]))
+    assert_array_equal([da, db], [[0, 3, -0.5], [0, -2, 1]])

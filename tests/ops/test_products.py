@@ -71,6 +71,12 @@ def test_other_forms_of_arguments(name, args, kwargs):
     assert_like_numpy(name, *args, **kwargs)
 
 
+@pytest.mark.parametrize("shape", [(2,), (2, 1)])
+def test_a_transposed_matrix_times_one_column(shape, mode):
+    (x,) = arrays(shape)
+    np.testing.assert_array_equal(gt.matmul(A, x, transpose_a=True), A.T @ x, strict=True)
+
+
 def test_sliding_products_of_every_parity():
     for name, m, n, mode in itertools.product(
         ["convolve", "correlate"], range(1, 5), range(1, 5), ["full", "same", "valid"]

@@ -79,6 +79,15 @@ def test_large_reductions_are_lowered_to_the_same_results():
         assert_array_equal(y, getattr(np, name)(x, axis, keepdims=True), strict=True)
 
 
+@pytest.mark.parametrize("rows", [(3,), (3, 7)])
+def test_long_rows_are_scanned_to_the_same_results(rows):
+    x = np.random.default_rng(0).choice([-1.0, 1.0], (*rows, 11_000))
+    with gt.execution("compiled"):
+        slopes = gt.grad(lambda x: gt.sum(gt.cumsum(x, -1) + gt.cumprod(x, -1)))(x)
+    later_products = np.cumprod(x, -1)[..., ::-1].cumsum(-1)[..., ::-1]
+    assert_array_equal(slopes, np.arange(11_000, 0, -1) + later_products / x)
+
+
 @pytest.mark.parametrize("reverse", [False, True])
 def test_the_recurrence_off_the_cpu_is_the_same(reverse, monkeypatch):
     terms, links = np.float32([[1, 2, 3, 4]]), np.float32([[2, 0, -1]])
