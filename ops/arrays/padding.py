@@ -1,16 +1,19 @@
-"""`pad`. Padding with zeros is one op; the other modes join margins on, axis by axis."""
+"""`pad`. Padding with zeros or with copies is one op; other margins are joined on, axis by axis."""
 
 from __future__ import annotations
 
+from functools import lru_cache
 from typing import Any, Literal, get_args
 
 import jax
 import numpy as np
 
 from gradtape.ops.arrays.creation import full
+from gradtape.ops.arrays.indexing import add_at
 from gradtape.ops.arrays.keys import on_axis
-from gradtape.ops.arrays.manipulation import concatenate
+from gradtape.ops.arrays.manipulation import broadcast_to, concatenate
 from gradtape.ops.arrays.ranges import linspace
+from gradtape.ops.arrays.rearranging import flip
 from gradtape.ops.conversion import asarray
 from gradtape.ops.define import define
 from gradtape.ops.shapes import normalize_axis
@@ -27,6 +30,7 @@ Mode = Literal[
     "minimum", "mean", "median",
 ]  # fmt: skip
 
+_COPYING = ("edge", "reflect", "symmetric", "wrap")
 _STATISTICS = {"maximum": "max", "minimum": "min", "mean": "mean", "median": "median"}
 
 
@@ -47,11 +51,45 @@ def _pad(xp: Any, x: Array, paddings: Widths) -> Array:
     return result
 
 
-def _pad_spec(x: Spec, paddings: Widths) -> Spec:
+def _pad_spec(x: Spec, paddings: Widths, **attrs: Any) -> Spec:
     return spec_of(_padded_shape(x.shape, paddings), x.dtype)
 
 
+@lru_cache(maxsize=256)
+def _sources(length: int, pair: tuple[int, int], mode: Any) -> tuple[Array, Array]:
+    """Return the positions that each margin copies. NumPy says which, by padding the positions."""
+    padded = np.pad(np.arange(length), pair, mode)
+    return padded[: pair[0]], padded[pair[0] + length :]
+
+
+def _pad_with_copies(xp: Any, x: Array, paddings: Widths, mode: str) -> Array:
+    for axis, pair in enumerate(paddings):
+        if any(pair):
+            before, after = (x[on_axis(axis, i)] for i in _sources(x.shape[axis], pair, mode))
+            x = xp.concatenate([before, x, after], axis)
+    return x
+
+
+def _fold_margins(xp: Any, g: Array, paddings: Widths, mode: str) -> Array:
+    """The adjoint of `_pad_with_copies`: add each copy to the element that it was made of."""
+    for axis, pair in enumerate(paddings):
+        if any(pair):
+            end = g.shape[axis] - pair[1]
+            parts = slice(pair[0]), slice(pair[0], end), slice(end, None)
+            before, inside, after = (g[on_axis(axis, part)] for part in parts)
+            margins = xp.concatenate([before, after], axis)
+            sources = np.concatenate(_sources(end - pair[0], pair, mode))
+            g = add_at(xp, inside.copy(), margins, ":" * axis + "i", [sources])
+    return g
+
+
+def _folded_spec(g: Spec, paddings: Widths, mode: str) -> Spec:
+    return spec_of(tuple([n - sum(pair) for n, pair in zip(g.shape, paddings)]), g.dtype)
+
+
 PAD = define("Pad", _pad, _pad_spec)
+PAD_WITH_COPIES = define("MirrorPad", _pad_with_copies, _pad_spec)
+FOLD_MARGINS = define("MirrorPadGrad", _fold_margins, _folded_spec)
 
 
 def pad(
@@ -80,56 +118,53 @@ def pad(
     values = end_values if constant_values is None else constant_values
     if mode in ("constant", "empty") and (values is None or (type(values) is int and not values)):
         return record(PAD(paddings=widths), x)
-    ends = _pairs("values", asarray(0 if values is None else values), x.ndim)
-    for axis, pair in enumerate(widths):
-        if any(pair) and not x.shape[axis] and mode != "constant":
-            raise ValueError(f"pad: axis {axis} is empty, so it has no {mode}; use 'constant'")
-        before, after = (
-            [_margin(x, axis, pair, side, mode, ends)] if pair[side] else [] for side in (0, 1)
+    if mode != "constant" and any(any(pair) and not n for n, pair in zip(x.shape, widths)):
+        raise ValueError(
+            f"pad: an axis of shape {x.shape} is empty, so it has no {mode}; use 'constant'"
         )
-        x = concatenate([*before, x, *after], axis) if any(pair) else x
+    if mode in _COPYING:
+        return record(PAD_WITH_COPIES(paddings=widths, mode=mode), x)
+    ends = asarray(0 if values is None else values)
+    ends = broadcast_to(ends, _pairs_shape("values", ends.shape, x.ndim))
+    for axis, pair in enumerate(widths):
+        if any(pair):
+            before, after = (_margin(x, axis, side, pair[side], mode, ends) for side in (0, 1))
+            x = concatenate([before, x, after], axis)
     return x
 
 
-def _pairs(what: str, given: Any, ndim: int) -> Any:
-    """Broadcast an array or a tensor to a (before, after) pair for each axis."""
-    try:
-        return (
-            np.broadcast_to(given, (ndim, 2))
-            if what == "widths"
-            else ops.broadcast_to(given, (ndim, 2))
-        )
-    except ValueError:
+def _pairs_shape(what: str, shape: Shape, ndim: int) -> Shape:
+    """Return the shape of a (before, after) pair for each axis, if `shape` broadcasts to it."""
+    if len(shape) > 2 or any(n not in (1, want) for n, want in zip(shape[::-1], (2, ndim))):
         raise ValueError(
-            f"pad: {what} of shape {given.shape} do not fit {ndim} axes; give one number, one "
+            f"pad: {what} of shape {shape} do not fit {ndim} axes; give one number, one "
             "(before, after) pair, or a pair for each axis"
-        ) from None
+        )
+    return ndim, 2
 
 
 def _widths(pad_width: Any, ndim: int) -> Widths:
+    if type(pad_width) is int and pad_width >= 0:
+        return ((pad_width, pad_width),) * ndim
     if isinstance(pad_width, dict):
         by_axis = {normalize_axis("pad", axis, ndim): pair for axis, pair in pad_width.items()}
         pad_width = [np.broadcast_to(by_axis.get(axis, 0), 2) for axis in range(ndim)]
     given = np.asarray(pad_width)
     if given.size and (given.dtype.kind not in "iu" or given.min() < 0):
         raise ValueError(f"pad: pad_width is {pad_width}; give integers from 0 up")
-    pairs = _pairs("widths", given, ndim).tolist() if ndim else []
+    pairs = np.full(_pairs_shape("widths", given.shape, ndim), given).tolist() if ndim else []
     return tuple([(before, after) for before, after in pairs])
 
 
-def _margin(x: Tensor, axis: int, pair: tuple[int, int], side: int, mode: Any, ends: Any) -> Tensor:
+def _margin(x: Tensor, axis: int, side: int, width: int, mode: str, ends: Tensor) -> Tensor:
     """Return what goes before (side 0) or after (side 1) the elements along an axis."""
-    width, length = pair[side], x.shape[axis]
-    shape = (*x.shape[:axis], width, *x.shape[axis + 1 :])
-    if mode == "constant":
-        return full(shape, ends[axis, side], x.dtype)
-    if mode in _STATISTICS:
-        value = getattr(ops, _STATISTICS[mode])(x, axis, keepdims=True)
-        return full(shape, value if x._spec.inexact else ops.round(value), x.dtype)
     if mode == "linear_ramp":
         edge = x[on_axis(axis, -side)]
         ramp = linspace(ends[axis, side], edge, width, endpoint=False, dtype=x.dtype, axis=axis)
-        return ops.flip(ramp, axis) if side else ramp
-    # The other modes copy elements. NumPy says which, by padding their positions.
-    sources = np.pad(np.arange(length), pair, mode)
-    return x[on_axis(axis, sources[-width:] if side else sources[:width])]
+        return flip(ramp, axis) if side else ramp
+    if mode == "constant":
+        value = ends[axis, side]
+    else:
+        value = getattr(ops, _STATISTICS[mode])(x, axis, keepdims=True)
+        value = ops.round(value) if value._spec.inexact and not x._spec.inexact else value
+    return full((*x.shape[:axis], width, *x.shape[axis + 1 :]), value, x.dtype)

@@ -23,6 +23,7 @@ LEAVING_OUT_THE_FIRST = {
     "roll": lambda y: gt.roll(y, 1)[[0, 2, 3]],
     "flip": lambda y: gt.flip(y)[:3],
     "pad": lambda y: gt.pad(y, 1)[2:],
+    "pad with copies": lambda y: gt.pad(y, (1, 3), "wrap")[np.array([0, 3, 6])],
     "tile": lambda y: gt.tile(y, 2)[5:],
     "sort": lambda y: gt.sort(y)[:3],
     "triu": lambda y: gt.triu(y[None], 1),

@@ -120,7 +120,7 @@ def test_only_the_device_in_use_is_accepted():
         (lambda: gt.pad(X, 1, "mirror"), ValueError, "mode is 'mirror'"),
         (lambda: gt.pad(X, 1, "edge", constant_values=1), ValueError, "takes no constant_values"),
         (lambda: gt.pad(X, 1, "reflect", reflect_type="odd"), TypeError, "reflect_type"),
-        (lambda: gt.pad(EMPTY, 1, "wrap"), ValueError, "axis 0 is empty"),
+        (lambda: gt.pad(EMPTY, 1, "wrap"), ValueError, "is empty, so it has no wrap"),
         (lambda: gt.hstack([]), ValueError, "give at least one"),
         (lambda: gt.block([[X], X]), ValueError, "uneven"),
         (lambda: gt.r_["0,2", X], ValueError, "directives"),
