@@ -5,7 +5,7 @@ from __future__ import annotations
 from gradtape import ops
 from gradtape.gradients import masks
 from gradtape.gradients.define import formulas
-from gradtape.gradients.linalg.matrices import column, resolved, row
+from gradtape.gradients.linalg.matrices import column, largest, resolved, row
 from gradtape.ops.linalg.matrices import adjoint
 from gradtape.tape import Tensor
 
@@ -15,10 +15,13 @@ def _at_constant_rank(g: Tensor, a: Tensor, inverse: Tensor) -> Tensor:
     if a.shape[-2] < a.shape[-1]:  # so that every square below has the shorter side
         return _at_constant_rank(g.mT, a.mT, inverse.mT).mT
     back = adjoint(inverse)
+    # The scale of `a`, which keeps the square of its inverse from leaving the range.
+    size = ops.stop_gradient(largest(a, (-2, -1)))
+    size = ops.where(size == 0, 1, size)
     # What comes of the column space turning, and of the row space.
-    columns = adjoint(g) @ (inverse @ back)
-    rows = inverse @ adjoint(g)
-    columns, rows = columns - a @ (inverse @ columns), rows - rows @ (inverse @ a)
+    turn = inverse @ adjoint(g)
+    columns = ((adjoint(g) - a @ turn) / size) @ ((inverse * size) @ back)
+    rows = turn - turn @ (inverse @ a)
     return columns + back @ (rows - g @ back)
 
 

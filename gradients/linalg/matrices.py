@@ -29,9 +29,15 @@ def as_matrix(x: Tensor) -> Tensor:
     return ops.expand_dims(x, (-2, -1))
 
 
+def triangle(g: Tensor, lower: bool, unit_diagonal: bool = False) -> Tensor:
+    """Keep the gradient of the triangle that was read. The rest is dead."""
+    read = ops.tri(g.shape[-1], k=-int(unit_diagonal), dtype=bool)
+    return masks.select(read if lower else read.mT, g)
+
+
 def onto_lower(g: Tensor) -> Tensor:
     """Turn the gradient of a Hermitian matrix into that of the lower triangle it was read from."""
-    return ops.where(on_diagonal(g), ops.real(g), ops.tril(g + adjoint(g)))
+    return triangle(ops.where(on_diagonal(g), ops.real(g), g + adjoint(g)), lower=True)
 
 
 def largest(x: Tensor, axis: int | tuple[int, ...]) -> Tensor:

@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from gradtape import ops
 from gradtape.gradients.define import factory, holomorphic
-from gradtape.gradients.linalg.matrices import mixes
+from gradtape.gradients.linalg.matrices import mixes, triangle
 from gradtape.ops.linalg.systems import SOLVE, TRIANGULAR_SOLVE
 from gradtape.tape import ForwardOperation, Tensor
 from gradtape.tape.engine import Op
@@ -32,10 +32,6 @@ def _system(op: Op, part_that_is_read: Callable[..., Tensor]) -> None:
     mixes(op.name, axis=-2)
 
 
-def _triangle(g: Tensor, lower: bool, unit_diagonal: bool) -> Tensor:
-    return ops.tril(g, -int(unit_diagonal)) if lower else ops.triu(g, int(unit_diagonal))
-
-
 _system(SOLVE, lambda g: g)
-_system(TRIANGULAR_SOLVE, _triangle)
+_system(TRIANGULAR_SOLVE, triangle)
 holomorphic("MatrixInverse", lambda g, a, out: out.mT @ -g @ out.mT)

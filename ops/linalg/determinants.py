@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import jax
 
+from gradtape.ops.linalg.elimination import factorise
 from gradtape.ops.linalg.matrices import matrix_op, per_matrix, square
 from gradtape.ops.linalg.systems import invert
 from gradtape.tape import Tensor, TensorLike
@@ -25,10 +26,10 @@ class SlogdetResult(NamedTuple):
 
 
 def _factors(xp: Any, a: Array) -> Array:
-    """Return numbers whose product is the determinant: the pivots, negated for each row swap."""
-    lu, swaps, _ = jax.lax.linalg.lu(a)
+    """Return numbers whose product is the determinant: the pivots, with the permutation's sign."""
+    lu, _, odd = factorise(xp, a)
     pivots = xp.linalg.diagonal(lu)
-    return xp.where(swaps == xp.arange(a.shape[-1]), pivots, -pivots)
+    return xp.where(odd[..., None] & (xp.arange(a.shape[-1]) == 0), -pivots, pivots)
 
 
 def _slogdet(xp: Any, a: Array) -> tuple[Array, Array]:

@@ -21,6 +21,7 @@ from gradtape.ops.linalg.spectral import SVD, svd
 from gradtape.tape import Tensor, TensorLike
 from gradtape.tape.engine import Array
 from gradtape.tape.engine.trace import thread
+from gradtape.tape.promotion import promote
 from gradtape.tape.record import record, record_many
 from gradtape.tape.tensor import Operand
 
@@ -48,7 +49,7 @@ def _negligible(a: Operand, s: Tensor, rtol: TensorLike | None) -> Tensor:
     """Say which singular values are at most `rtol` times the largest. None means rounding."""
     if rtol is None:
         rtol = max(a.shape[-2:]) * _epsilon(a)
-    return s <= s[..., :1] * ops.expand_dims(rtol, -1)
+    return s <= s[..., :1] * (rtol if isinstance(rtol, float) else ops.expand_dims(rtol, -1))
 
 
 def _pinv_and_spectrum(a: Operand, rtol: TensorLike | None) -> tuple[Tensor, Tensor, Tensor]:
@@ -73,7 +74,7 @@ def matrix_rank(
     A = operand(A)
     if A.ndim < 2:
         return ops.astype(ops.any(A), np.int64)
-    s = ops.asarray(svd(A, compute_uv=False, hermitian=hermitian))
+    s = svd(A, compute_uv=False, hermitian=hermitian)
     return ops.sum(~_negligible(A, s, rtol) if tol is None else s > ops.expand_dims(tol, -1), -1)
 
 
@@ -114,7 +115,7 @@ def lstsq(
             f"lstsq: b has shape {b.shape}, which does not fit a of shape {a.shape}; give a vector "
             f"of length {rows}, or a matrix with that many rows"
         )
-    dtype = np.result_type(working_dtype(a.dtype), working_dtype(b.dtype))
+    dtype = working_dtype(promote(a._spec, b._spec))
     # In the wider precision of the two; but a real matrix need not be factorised as a complex one.
     a = ops.astype(a, dtype if a._spec.kind == "c" else np.finfo(dtype).dtype)
     if rcond is not None and rcond < 0:

@@ -70,5 +70,5 @@ def on_diagonal(a: Operand) -> Tensor:
 
 def hermitian_from_lower(a: Operand) -> Tensor:
     """Return the Hermitian matrix that the lower triangle of `a` stands for."""
-    below = ops.tril(a, -1)
-    return ops.where(on_diagonal(a), ops.real(a), below + adjoint(below))
+    mirrored = ops.where(ops.tri(a.shape[-1], dtype=bool), a, adjoint(a))
+    return ops.where(on_diagonal(a), ops.real(a), mirrored)

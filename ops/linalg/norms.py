@@ -37,8 +37,9 @@ def _euclidean_norm(xp: Any, x: Array, axis: Axis, keepdims: bool) -> Array:
     x = _magnitudes(xp, x)
     largest = x.max(axis, keepdims=True, initial=0)
     # Scaling by a power of two is exact, and it is needed only towards the ends of the range.
+    # The shift keeps the squares of all that it applies to well inside that range.
     exponent, one = np.finfo(x.dtype).maxexp, x.dtype.type(1)
-    edge, shift = 2.0 ** (exponent // 4), one * 2.0 ** (exponent * 3 // 4)
+    edge, shift = 2.0 ** (exponent // 4), one * 2.0 ** (exponent * 5 // 8)
     scale = xp.where(largest > edge, 1 / shift, xp.where(largest < 1 / edge, shift, one))
     result = xp.sqrt(xp.square(x * scale).sum(axis, keepdims=True)) / scale
     return result if keepdims else result.squeeze(axis)

@@ -72,8 +72,9 @@ def _phases(vectors: Tensor) -> Tensor:
     """Return the phase of each column's largest component, as a row."""
     if not vectors.size:
         return ops.ones((1, vectors.shape[-1]), vectors.dtype)
+    rows = ops.expand_dims(ops.arange(vectors.shape[-2]), -1)
     largest = ops.argmax(ops.abs(vectors), -2, keepdims=True)
-    return ops.sign(ops.take_along_axis(vectors, largest, -2))
+    return ops.sign(ops.sum(ops.where(rows == largest, vectors, 0), -2, keepdims=True))
 
 
 def _record_eigh(name: str, a: TensorLike, triangle: str) -> list[Tensor]:
@@ -122,6 +123,14 @@ def svd(
     compute_uv: Literal[True] = True,
     hermitian: bool = False,
 ) -> SVDResult: ...
+@overload
+def svd(
+    a: TensorLike,
+    full_matrices: bool = True,
+    *,
+    compute_uv: Literal[False],
+    hermitian: bool = False,
+) -> Tensor: ...
 @overload
 def svd(
     a: TensorLike, full_matrices: bool = True, compute_uv: bool = True, hermitian: bool = False

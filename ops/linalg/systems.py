@@ -6,11 +6,11 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-import jax
 import numpy as np
 
 from gradtape.ops import surface as ops
 from gradtape.ops.conversion import operand
+from gradtape.ops.linalg.elimination import factorise, same_stack, substitute
 from gradtape.ops.linalg.matrices import choice, matrix_op, square
 from gradtape.ops.shapes import broadcast_shapes, normalize_axes
 from gradtape.tape import Tensor, TensorLike
@@ -24,35 +24,24 @@ def _solution_spec(a: Spec, b: Spec, **attrs: Any) -> Spec:
     return spec_of((*broadcast_shapes(a.shape[:-2], b.shape[:-2]), *b.shape[-2:]), a.dtype)
 
 
-def _same_batch(xp: Any, *stacks: Array) -> list[Array]:
-    batch = broadcast_shapes(*[x.shape[:-2] for x in stacks])
-    return [xp.broadcast_to(x, batch + x.shape[-2:]) for x in stacks]
-
-
-def _substitute(
-    xp: Any, a: Array, b: Array, lower: bool, adjoint: bool, unit_diagonal: bool
-) -> Array:
-    return jax.lax.linalg.triangular_solve(
-        *_same_batch(xp, a, b),
-        left_side=True,
-        lower=lower,
-        transpose_a=adjoint,
-        conjugate_a=adjoint,
-        unit_diagonal=unit_diagonal,
+def _inverse_order(xp: Any, order: Array) -> Array:
+    # Sorting would do, but XLA's sort is slow.
+    return xp.put_along_axis(
+        order, order, xp.indices(order.shape, order.dtype)[-2], -2, inplace=False
     )
 
 
 def _solve(xp: Any, a: Array, b: Array, adjoint: bool) -> Array:
     # The adjoint system uses the factors of `a` too, so a compiled step factorises only once.
-    lu, _, order = jax.lax.linalg.lu(a)
-    b, order = _same_batch(xp, b, order[..., None])
+    lu, order, _ = factorise(xp, a)
+    b, order = same_stack(xp, b, order[..., None])
     if adjoint:
-        b = _substitute(xp, lu, b, lower=False, adjoint=True, unit_diagonal=False)
-        b = _substitute(xp, lu, b, lower=True, adjoint=True, unit_diagonal=True)
-        return xp.take_along_axis(b, xp.argsort(order, axis=-2), axis=-2)
+        b = substitute(xp, lu, b, lower=False, adjoint=True, unit_diagonal=False)
+        b = substitute(xp, lu, b, lower=True, adjoint=True, unit_diagonal=True)
+        return xp.take_along_axis(b, _inverse_order(xp, order), axis=-2)
     b = xp.take_along_axis(b, order, axis=-2)
-    b = _substitute(xp, lu, b, lower=True, adjoint=False, unit_diagonal=True)
-    return _substitute(xp, lu, b, lower=False, adjoint=False, unit_diagonal=False)
+    b = substitute(xp, lu, b, lower=True, adjoint=False, unit_diagonal=True)
+    return substitute(xp, lu, b, lower=False, adjoint=False, unit_diagonal=False)
 
 
 def invert(xp: Any, a: Array) -> Array:
@@ -60,7 +49,7 @@ def invert(xp: Any, a: Array) -> Array:
 
 
 SOLVE = matrix_op("MatrixSolve", _solve, _solution_spec)
-TRIANGULAR_SOLVE = matrix_op("MatrixTriangularSolve", _substitute, _solution_spec)
+TRIANGULAR_SOLVE = matrix_op("MatrixTriangularSolve", substitute, _solution_spec)
 INVERSE = matrix_op("MatrixInverse", invert, lambda a: a)
 
 
