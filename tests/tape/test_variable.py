@@ -16,7 +16,7 @@ SIZES = [3, 50_000]  # large arrays are aligned so that XLA can read them where 
 @pytest.mark.parametrize(
     ("name", "dtype"),
     [(name, float) for name in ("add", "sub", "mul", "truediv", "floordiv", "mod", "pow", "matmul")]
-    + [(name, int) for name in ("and", "or", "xor")],
+    + [(name, int) for name in ("and", "or", "xor", "lshift", "rshift")],
 )
 def test_every_augmented_operator_assigns(name, dtype):
     start, other = np.array([[5, 6], [7, 9]], dtype), np.array([[2, 3], [1, 2]], dtype)
