@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from gradtape.tape.table import ops
 
@@ -78,8 +78,10 @@ class Operators:
     def __abs__(self) -> Tensor:
         return ops.abs(self)
 
-    def __round__(self, ndigits: int = 0) -> Tensor:
-        return ops.round(self, ndigits)
+    def __round__(self, ndigits: int | None = None) -> Any:
+        # A 0-d tensor stands where NumPy has a scalar, whose `round(x)` is a Python integer.
+        rounded = ops.round(self, ndigits or 0)
+        return int(rounded) if ndigits is None and not rounded.shape else rounded
 
     def __invert__(self) -> Tensor:
         return ops.invert(self)

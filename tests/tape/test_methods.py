@@ -35,6 +35,7 @@ def test_methods_and_attributes(make):
     assert_same(x.std(1, ddof=1, keepdims=True), X.std(1, ddof=1, keepdims=True))
     assert_same(make([1, 3]).searchsorted(3, "right"), 2)
     assert_same(round(x, 1), X.round(1))
+    assert list(range(round(x[0, 2]))) == [0, 1]
     assert_same(list(x), X)
 
 
