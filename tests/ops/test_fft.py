@@ -33,7 +33,6 @@ def test_four_axes_and_empty_batches(mode):
         ("fft", [np.int8([1, 2, 3])]),
         ("rfft", [np.float16([1, 2, 3])]),
         ("fft", [np.ones(0), 3]),
-        ("fftn", [X, None, ()]),
         ("fftshift", [np.ones((0, 3))]),
         ("ifftshift", [X, (1, 3)]),
         ("fftfreq", [5]),
@@ -41,6 +40,10 @@ def test_four_axes_and_empty_batches(mode):
 )
 def test_other_forms_of_arguments(name, args):
     assert_like_numpy(f"fft.{name}", *args)
+
+
+def test_a_transform_over_no_axes_changes_nothing():
+    np.testing.assert_array_equal(gt.fft.fftn(X, axes=()), X)
 
 
 def test_lengths_without_axes_are_those_of_the_last_axes():

@@ -54,7 +54,7 @@ A, B, C = arrays((2, 3), (3, 4), (4, 2))
         ("einsum", ["i,->", np.int8([100, 100]), 0.5], {}),
         ("einsum", ["i,i", np.int8([100]), np.int8([100])], {"dtype": np.int32}),
         ("dot", [2, [[1, 2]]], {}),
-        ("dot", [np.ones((2, 0)), np.ones((3, 0, 4))], {}),
+        ("dot", [np.ones((2, 0)), np.ones((0, 4))], {}),
         ("inner", [A, 2.0], {}),
         ("tensordot", [A, A], {}),
         ("tensordot", [A, B, 0], {}),

@@ -23,6 +23,11 @@ def dot(d):
     return call(a, d.array(d.choice((2, *k, 3), (*k, 3), k, ())))
 
 
+def numpy_dot(a, b):
+    """NumPy 2.6 warns about the first of these cases."""
+    return np.tensordot(a, b, (-1, -2)) if a.ndim > 1 and b.ndim > 2 else np.dot(a, b)
+
+
 def inner(d):
     a = d.array()
     return call(a, d.array(d.shape(0, 2) + a.shape[-1:]))
@@ -71,7 +76,7 @@ def two(d):
 
 ROWS = [
     Row(gt.matmul, numpy_matmul, matmul, "fcib"),
-    Row(gt.dot, np.dot, dot, "fcib"),
+    Row(gt.dot, numpy_dot, dot, "fcib"),
     Row(gt.inner, np.inner, inner, "fcib"),
     Row(gt.tensordot, np.tensordot, tensordot, "fcib"),
     Row(gt.einsum, np.einsum, einsum, "fcib"),
