@@ -6,7 +6,7 @@ from gradtape import ops
 from gradtape.gradients.define import formulas, holomorphic
 from gradtape.ops.elementwise.arithmetic import xdivy
 from gradtape.ops.elementwise.powers import one_minus_square
-from gradtape.ops.elementwise.trigonometry import direction, sinc_derivative
+from gradtape.ops.elementwise.trigonometry import arctan_slope, direction, sinc_derivative
 from gradtape.tape import Tensor
 
 
@@ -24,7 +24,8 @@ holomorphic("Cos", lambda g, x, out: -g * ops.sin(x))
 holomorphic("Tan", lambda g, x, out: g / ops.cos(x) ** 2)  # `1 + out**2` cancels for complex x
 holomorphic("Asin", _asin)
 holomorphic("Acos", _acos)
-holomorphic("Atan", lambda g, x, out: g / (1 + x**2))
+holomorphic("Atan", lambda g, x, out: g * arctan_slope(x))
+holomorphic("AtanSlope", lambda g, x, out: g * (-2 * (x * out) * out))
 # Not `x / (x**2 + y**2)`, whose squares underflow long before the answer overflows.
 formulas(
     "Atan2",

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from gradtape.ops.conversion import astype, operand
+from gradtape.ops.conversion import astype, identity, operand
 from gradtape.ops.define import (
     ANY,
     NUMERIC,
@@ -128,7 +128,7 @@ def negative(x: TensorLike, /) -> Tensor:
 
 def positive(x: TensorLike, /) -> Tensor:
     """Return `+x`."""
-    return promoted("positive", NUMERIC, x)
+    return identity(x)
 
 
 def abs(x: TensorLike, /) -> Tensor:

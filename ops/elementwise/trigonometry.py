@@ -31,11 +31,13 @@ def _direction(xp: Any, x: Array, y: Array) -> Array:
 def _sinc(xp: Any, x: Array, order: int) -> Array:
     """Return a derivative of `sinc`: pi**order times that of f(t) = sin(t) / t, at t = pi * x."""
     t = math.pi * x
-    angle = math.pi * (x - 2 * xp.rint(xp.real(x) / 2))  # t less whole turns, dropped exactly
+    # Whole half turns are dropped before `pi` can round them. Each only flips the sign.
+    whole = xp.rint(xp.real(x))
+    angle, flip = math.pi * (x - whole), 1 - 2 * (whole - 2 * xp.floor(whole / 2))
     # Differentiating t f = sin(t) n times gives each derivative from the one before.
     far = 0
     for n in range(order + 1):
-        wave = (-1) ** (n // 2) * (xp.cos(angle) if n % 2 else xp.sin(angle))
+        wave = (-1) ** (n // 2) * flip * (xp.cos(angle) if n % 2 else xp.sin(angle))
         far = (wave - n * far) / t
     # That cancels near 0, where the Taylor series takes over.
     powers = range(order % 2, 24 + 2 * order, 2)
@@ -50,6 +52,7 @@ TAN = elementwise("Tan", vectorised("tan"), INEXACT)
 ASIN = elementwise("Asin", vectorised("arcsin"), INEXACT)
 ACOS = elementwise("Acos", vectorised("arccos"), INEXACT)
 ATAN = elementwise("Atan", vectorised("arctan"), INEXACT)
+ATAN_SLOPE = elementwise("AtanSlope", lambda xp, x: 1 / (1 + x * x), INEXACT)
 ATAN2 = elementwise("Atan2", vectorised("arctan2"), REAL_INEXACT)
 HYPOT = elementwise("Hypot", "hypot", REAL_INEXACT)
 DIRECTION = elementwise("Direction", _direction, REAL_INEXACT)
@@ -84,6 +87,11 @@ def arccos(x: TensorLike, /) -> Tensor:
 def arctan(x: TensorLike, /) -> Tensor:
     """Return the angle from -pi/2 to pi/2 whose tangent is `x`."""
     return record(ATAN, x)
+
+
+def arctan_slope(x: Tensor) -> Tensor:
+    """Return `1 / (1 + x * x)`. As one op, it has a gradient that does not underflow early."""
+    return record(ATAN_SLOPE, x)
 
 
 def arctan2(x1: TensorLike, x2: TensorLike, /) -> Tensor:

@@ -29,7 +29,7 @@ def _betaln(xp: Any, a: Array, b: Array) -> Array:
     gammaln = library(xp).gammaln
     step, x = xp.minimum(a, b), xp.maximum(a, b)
     end = x + step
-    rise = (x - 0.5) * xp.log1p(step / x) + step * (xp.log(end) - 1)
+    rise = xp.where(x == math.inf, step, (x - 0.5) * xp.log1p(step / x)) + step * (xp.log(end) - 1)
     rise += _stirling_remainder(end) - _stirling_remainder(x)
     return gammaln(step) - xp.where(xp.minimum(x, end) >= SHIFT, rise, gammaln(end) - gammaln(x))
 

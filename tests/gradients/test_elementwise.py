@@ -87,6 +87,7 @@ def test_no_intermediate_leaves_the_range_of_float32(mode):
         "arctan2 by x": (gt.arctan2, [1e-25, 1e-25], Y, -5e24),
         "hypot": (gt.hypot, [[3e38, 1e-30], [3e38, 1e-30]], X, sqrt(0.5)),
         "arcsinh": (gt.arcsinh, [1e30], X, 1e-30),
+        "arctan, twice": (gt.arctan, [1e12], XX, -2e-36),
     }
     check(cases, np.float32)
 

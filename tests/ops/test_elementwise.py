@@ -33,7 +33,8 @@ def integers_never_widen(operands):
     return [inexact[0] if inexact and np.ndim(x) and x.dtype.kind in "biu" else x for x in operands]
 
 
-@pytest.mark.parametrize("name", UFUNCS)
+# Whether `positive` takes bools depends on the version of NumPy.
+@pytest.mark.parametrize("name", [name for name in UFUNCS if name != "positive"])
 def test_dtypes_follow_numpy(name):
     ours, theirs = getattr(gt, name), getattr(np, name)
     wrong = []

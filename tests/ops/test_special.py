@@ -19,7 +19,7 @@ def test_betaln_matches_mpmath(mode):
     with mpmath.workdps(60):
         expected = [float(mpmath.log(abs(mpmath.beta(a, b)))) for a, b in pairs]
     assert_allclose(special.betaln(*np.array(pairs).T), expected, rtol=1e-13)
-    assert_array_equal(special.betaln([0, -2, nan], 1.5), [inf, inf, nan])
+    assert_array_equal(special.betaln([0, -2, inf, nan], 1.5), [inf, inf, -inf, nan])
 
 
 @pytest.mark.parametrize("n", [1, 2, 7, 30])
