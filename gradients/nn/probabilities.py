@@ -4,29 +4,24 @@ from __future__ import annotations
 
 from gradtape import ops
 from gradtape.gradients.define import factory, formulas
-from gradtape.ops.nn.masking import keep
 from gradtape.tape import ForwardOperation, Tensor
 from gradtape.tape.masks import is_dead
 from gradtape.tape.operation import GradientFunction
 
 
-def _balanced(gradient: Tensor, probabilities: Tensor, axis: int) -> Tensor:
-    """Work out the gradient of a dominant logit from the others, since a row's sum to zero.
-
-    Its own formula amounts to `1 - p`, which cancels to nothing in a confident row.
-    """
-    dominant = probabilities > 0.5
-    others = keep(gradient, ~dominant)
-    return others - keep(ops.sum(others, axis, keepdims=True), dominant)
-
-
-def through_softmax(g: Tensor, probabilities: Tensor, axis: int) -> Tensor:
-    centred = g - ops.sum(g * probabilities, axis, keepdims=True)
-    return _balanced(probabilities * centred, probabilities, axis)
+def _balanced(g: Tensor, probabilities: Tensor, axis: int) -> Tensor:
+    """Make each row sum to zero, as the gradient of logits must, in proportion to probability."""
+    return g - probabilities * ops.sum(g, axis, keepdims=True)
 
 
 def _through_log_softmax(g: Tensor, probabilities: Tensor, axis: int) -> Tensor:
-    return _balanced(g - probabilities * ops.sum(g, axis, keepdims=True), probabilities, axis)
+    # In exact arithmetic once is enough. But for a dominant logit that amounts to `1 - p`, which
+    # cancels in a confident row; the second time recovers it from the gradients of the others.
+    return _balanced(_balanced(g, probabilities, axis), probabilities, axis)
+
+
+def through_softmax(g: Tensor, probabilities: Tensor, axis: int) -> Tensor:
+    return _through_log_softmax(g * probabilities, probabilities, axis)
 
 
 def _per_class(g: Tensor) -> Tensor:

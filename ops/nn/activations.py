@@ -5,6 +5,9 @@ from __future__ import annotations
 import math
 from typing import Any
 
+import jax
+import numpy as np
+
 from gradtape.ops.arrays.creation import ones
 from gradtape.ops.arrays.manipulation import split
 from gradtape.ops.conversion import operand
@@ -13,7 +16,8 @@ from gradtape.ops.elementwise.selection import where
 from gradtape.ops.elementwise.transcendental import tanh
 from gradtape.ops.nn.precision import rounded, widened
 from gradtape.ops.shapes import normalize_axis
-from gradtape.ops.special.normal import ndtr
+from gradtape.ops.special.define import special
+from gradtape.ops.special.normal import _ndtr
 from gradtape.tape import Tensor, TensorLike
 from gradtape.tape.engine import Array
 from gradtape.tape.record import record
@@ -25,6 +29,7 @@ __all__ = [
 
 # The one pair for which SELU keeps a mean of 0 and a variance of 1.
 _SELU_ALPHA, _SELU_SCALE = 1.6732632423543772, 1.0507009873554805
+DENSITY_AT_0 = 1 / math.sqrt(2 * math.pi)
 _GELU_SLOPE, _GELU_CUBIC = 2 * math.sqrt(2 / math.pi), 0.044715
 
 
@@ -40,6 +45,18 @@ def _saturate(xp: Any, x: Array, low: int, high: int) -> Array:
     return xp.minimum(xp.maximum(x, low), high)
 
 
+def _gelu(xp: Any, x: Array) -> Array:
+    return x * _ndtr(xp, x)
+
+
+def _gelu_grad(xp: Any, g: Array, x: Array) -> Array:
+    # Recomputing is quicker than the several passes into which XLA would split shared terms.
+    x = x if xp is np else jax.lax.optimization_barrier(x)
+    return g * (_ndtr(xp, x) + x * xp.exp(-0.5 * x * x) * DENSITY_AT_0)
+
+
+GELU = special("Gelu", _gelu)
+GELU_GRAD = special("GeluGrad", _gelu_grad)
 RELU = elementwise("Relu", lambda xp, x: xp.maximum(x, 0), common("iuf"))
 RELU_GRAD = elementwise("ReluGrad", lambda xp, g, y: xp.where(y <= 0, 0, g), common("f"))
 SATURATE = elementwise("HardTanh", _saturate, common("if"))
@@ -119,9 +136,11 @@ def silu(x: TensorLike) -> Tensor:
 
 def gelu(x: TensorLike, approximate: bool = False) -> Tensor:
     """Return `x * ndtr(x)`, or the usual approximation of it by a `tanh`."""
+    if not approximate:
+        return record(GELU, x)
     x, dtype = widened("gelu", x)
     # (1 + tanh(u)) / 2 is sigmoid(2 * u), which does not cancel on the left.
-    gate = sigmoid(x * (_GELU_SLOPE + _GELU_SLOPE * _GELU_CUBIC * x**2)) if approximate else ndtr(x)
+    gate = sigmoid(x * (_GELU_SLOPE + _GELU_SLOPE * _GELU_CUBIC * x**2))
     return rounded(x * gate, dtype)
 
 

@@ -8,6 +8,7 @@ from typing import Any
 import jax
 import numpy as np
 
+from gradtape.ops.nn.fusion import unfused
 from gradtape.ops.nn.windows import Slide, Window, input_shape, taps
 from gradtape.tape.engine import Array, backend
 
@@ -44,9 +45,14 @@ def _by_products(x: Array, window: Window, per_group: int) -> bool:
 
 
 def convolve(xp: Any, x: Array, w: Array, window: Window, groups: int) -> Array:
+    if _by_products(x, window, w.shape[2]):
+        return _add_products(xp, x, w, window=window, groups=groups)
+    return _native(x, w, window, groups)
+
+
+@unfused
+def _add_products(xp: Any, x: Array, w: Array, window: Window, groups: int) -> Array:
     per_group, filters = w.shape[2:]
-    if not _by_products(x, window, per_group):
-        return _native(x, w, window, groups)
     weights = w.reshape(window[0].size * window[1].size, per_group, filters)
     total = 0
     for tap, weight in zip(taps(xp, x, window), weights):
@@ -83,7 +89,9 @@ def filter_gradient(xp: Any, x: Array, g: Array, window: Window, groups: int) ->
     channels, filters = x.shape[3], g.shape[3]
     if groups > 1 and channels == groups and _by_products(x, window, 1):
         products = [xp.repeat(tap, filters // groups, 3) * g for tap in taps(xp, x, window)]
-        sums = xp.stack([product.sum((0, 1, 2)) for product in products])
+        # XLA sums one axis at a time ten times faster than three, but would merge the sums.
+        rows = jax.lax.optimization_barrier(xp.stack([product.sum(2) for product in products]))
+        sums = rows.reshape(len(rows), -1, filters).sum(1)
         return sums.reshape(window[0].size, window[1].size, 1, filters)
     swapped = tuple(
         Slide(s.length, s.stops, s.dilation, s.stride, s.before, s.after - _unused(s))

@@ -19,6 +19,7 @@ from gradtape.ops.arrays.taking import at_lanes
 from gradtape.ops.conversion import astype, operand
 from gradtape.ops.define import REAL, define, float64_if_exact
 from gradtape.ops.elementwise.selection import where
+from gradtape.ops.nn.fusion import unfused
 from gradtape.ops.nn.windows import (
     Padding,
     Sizes,
@@ -43,6 +44,10 @@ _POSITION = np.dtype(np.int8)
 _MAX_TAPS = 16  # the kernels unroll a loop over the window
 
 
+def _count(window: Window) -> int:
+    return math.prod(slide.size for slide in window)
+
+
 def _select(xp: Any, condition: Array, x: Array) -> Array:
     return xp.where(condition, x, xp.zeros((), x.dtype))
 
@@ -51,13 +56,16 @@ def _max_pool(xp: Any, x: Array, window: Window) -> tuple[Array, Array]:
     lowest = np.iinfo(x.dtype).min if x.dtype.kind in "iu" else x.dtype.kind != "b" and -np.inf
     candidates = taps(xp, x, window, np.array(lowest, x.dtype))
     inside = taps(xp, xp.ones(input_shape(1, window, 1), bool), window)
-    best = functools.reduce(xp.maximum, candidates)
-    # The position of the first winner is the number of taps before it.
-    searching, position = True, xp.zeros(best.shape, _POSITION)
-    for tap, real in zip(candidates[:-1], inside):
-        lost = (tap != best) & (tap == tap)
-        searching = searching & (lost | ~real if any(map(_pads, window)) else lost)
-        position = position + searching.astype(_POSITION)
+    best, started = candidates[0], inside[0]
+    position = xp.zeros(best.shape, _POSITION)
+    # Looking for the tap that equals the maximum would be fragile: XLA may compute `x` once for
+    # each result, and round it differently.
+    for index, (tap, real) in enumerate(zip(candidates[1:], inside[1:]), 1):
+        wins = ~(tap <= best) & (best == best)
+        if any(map(_pads, window)):
+            wins, started = wins | ~started, started | real
+        best = xp.maximum(best, tap)
+        position = xp.maximum(position, wins.astype(_POSITION) * index)
     return best, position
 
 
@@ -65,22 +73,10 @@ def _pads(slide: Slide) -> bool:
     return slide.padded > slide.length
 
 
-def _tiles(slide: Slide) -> bool:
-    return slide.stride == slide.size and slide.stops * slide.size == slide.length == slide.padded
-
-
+@unfused
 def _unpool(xp: Any, g: Array, position: Array, window: Window) -> Array:
     """Put each element where its window's winner was."""
-    sizes = [slide.size for slide in window]
-    if xp is np or not all(map(_tiles, window)):
-        parts = [_select(xp, position == index, g) for index in range(math.prod(sizes))]
-        return spread(xp, parts, window)
-    # The windows tile the input, so each gets axes of its own and nothing needs adding.
-    own_axes = tuple(range(2, 2 * len(window) + 1, 2))
-    indices = np.arange(math.prod(sizes), dtype=_POSITION).reshape(sizes)
-    indices = np.expand_dims(indices, (0, *[axis - 1 for axis in own_axes], -1))
-    result = _select(xp, xp.expand_dims(position, own_axes) == indices, xp.expand_dims(g, own_axes))
-    return result.reshape(input_shape(len(g), window, g.shape[-1]))
+    return spread(xp, [_select(xp, position == i, g) for i in range(_count(window))], window)
 
 
 def _pick(xp: Any, x: Array, position: Array, window: Window) -> Array:
@@ -89,12 +85,14 @@ def _pick(xp: Any, x: Array, position: Array, window: Window) -> Array:
     return functools.reduce(xp.add, parts)
 
 
+@unfused
 def _sum_pool(xp: Any, x: Array, window: Window) -> Array:
     return functools.reduce(xp.add, taps(xp, x, window))
 
 
+@unfused
 def _sum_unpool(xp: Any, g: Array, window: Window) -> Array:
-    return spread(xp, [g] * math.prod(slide.size for slide in window), window)
+    return spread(xp, [g] * _count(window), window)
 
 
 def _pooled(x: Spec, *position: Spec, window: Window) -> Spec:
@@ -148,7 +146,7 @@ def _pool(
     x: Operand, window: Window, short: Callable[..., Tensor], long: Callable[..., Tensor]
 ) -> Tensor:
     """Pool at once if the window is small. Otherwise pool axis by axis, from the last."""
-    if math.prod(slide.size for slide in window) <= _MAX_TAPS:
+    if _count(window) <= _MAX_TAPS:
         return short(x, window)
     for axis, slide in reversed(list(enumerate(window, 1))):
         alone = [slide if i == axis else Slide(x.shape[i], 1) for i in range(1, x.ndim - 1)]
@@ -181,7 +179,7 @@ def _average(rank: int, x: TensorLike, *options: Any) -> Tensor:
     dtype = float64_if_exact(x.dtype)
     wide = np.promote_types(dtype, np.float32)  # a sum in half precision could overflow
     total = _pool(astype(x, wide), window, lambda x, w: record(SUM_POOL(window=w), x), _long_sum)
-    counts: Any = math.prod(slide.size for slide in window)
+    counts: Any = _count(window)
     if any(map(_pads, window)):
         inside = [(((i := _reach(s)) >= 0) & (i < s.length)).sum(1) for s in window]
         counts = functools.reduce(np.multiply.outer, inside)[..., None].astype(wide)

@@ -4,11 +4,10 @@ from __future__ import annotations
 
 from typing import Any
 
-import numpy as np
-
 from gradtape.ops.bounds import in_range
 from gradtape.ops.conversion import operand
 from gradtape.ops.define import INT64, REAL_INEXACT, define
+from gradtape.ops.reductions.lowering import reduced
 from gradtape.ops.shapes import normalize_axis
 from gradtape.tape import Tensor, TensorLike
 from gradtape.tape.engine import Array, Spec, spec_of
@@ -26,26 +25,31 @@ __all__ = [
 
 def shifted(xp: Any, x: Array, axis: int) -> Array:
     """Subtract the largest logit, so that `exp` cannot overflow. A row of -inf stays as it is."""
-    top = x.max(axis, keepdims=True, initial=-xp.inf)
-    return x - xp.where(top == -xp.inf, 0, top)
+    if not x.size:
+        return x
+    top = reduced(xp, "max", x, (axis % x.ndim,), True)
+    top = xp.where(top == -xp.inf, 0, top)
+    # If `x` is a product, XLA may fuse it into the subtraction, which then misses 0.
+    return xp.where(x == top, 0, x - top)
 
 
-def _total(xp: Any, weights: Array, axis: int) -> Array:
-    """Sum shifted exponentials. The largest is 1, so only a fully masked row can have less."""
-    return xp.maximum(weights.sum(axis, keepdims=True), 1)
+def _total(xp: Any, x: Array, axis: int) -> Array:
+    return reduced(xp, "sum", x, (axis % x.ndim,), True)
 
 
 def _softmax(xp: Any, x: Array, axis: int) -> Array:
     weights = xp.exp(shifted(xp, x, axis))
-    return weights / _total(xp, weights, axis)
+    # The largest weight is 1, so only a fully masked row can have a smaller total.
+    return weights / xp.maximum(_total(xp, weights, axis), 1)
 
 
 def _log_softmax(xp: Any, x: Array, axis: int) -> Array:
     x = shifted(xp, x, axis)
-    # The largest term, 1, is left out of the sum: it would swallow the rest of a confident row.
-    others = xp.where(x == 0, 0, xp.exp(x)).sum(axis, keepdims=True)
-    ties = xp.maximum((x == 0).sum(axis, np.int32, keepdims=True) - 1, 0).astype(x.dtype)
-    return x - xp.log1p(others + ties)
+    weights = xp.exp(x)
+    total = xp.maximum(_total(xp, weights, axis), 1)
+    # In a confident row the largest weight, 1, would swallow the others, so they are summed alone.
+    others = _total(xp, xp.where(weights > 0.5, 0, weights), axis)
+    return x - xp.where(total < 1.25, xp.log1p(others), xp.log(total))
 
 
 def _weighed(xp: Any, weight: Array, loss: Array) -> Array:
@@ -54,7 +58,7 @@ def _weighed(xp: Any, weight: Array, loss: Array) -> Array:
 
 
 def _cross_entropy(xp: Any, logits: Array, labels: Array) -> Array:
-    return _weighed(xp, labels, -_log_softmax(xp, logits, -1)).sum(-1)
+    return _total(xp, _weighed(xp, labels, -_log_softmax(xp, logits, -1)), -1)[..., 0]
 
 
 def _sigmoid_cross_entropy(xp: Any, logits: Array, labels: Array) -> Array:
@@ -76,9 +80,9 @@ def _sparse_cross_entropy(xp: Any, logits: Array, labels: Array) -> tuple[Array,
     x = shifted(xp, logits, -1)
     is_label = labels[..., None] == xp.arange(x.shape[-1])
     weights = xp.exp(x)
-    own = xp.where(is_label, x, 0).sum(-1, keepdims=True)
+    own = xp.take_along_axis(x, labels[..., None], -1)
     # The other classes are summed on their own: for a confident row, `softmax - 1` would cancel.
-    others = xp.where(is_label, 0, weights).sum(-1, keepdims=True)
+    others = _total(xp, xp.where(is_label, 0, weights), -1)
     total = xp.maximum(others + xp.exp(own), 1)
     loss = xp.where(own == 0, xp.log1p(others), xp.log(total) - own)
     return loss[..., 0], xp.where(is_label, -others, weights) / total

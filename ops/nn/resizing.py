@@ -13,6 +13,7 @@ import numpy as np
 
 from gradtape.ops.conversion import asarray
 from gradtape.ops.define import define
+from gradtape.ops.nn.fusion import unfused
 from gradtape.ops.nn.precision import rounded, widened
 from gradtape.ops.nn.windows import Sizes, per_axis, require_layout
 from gradtape.tape import Tensor, TensorLike
@@ -50,6 +51,7 @@ def _table(method: str, old: int, new: int, transposed: bool) -> tuple[Array, Ar
     return indices, weights
 
 
+@unfused
 def _resample(xp: Any, x: Array, axis: int, **matrix: Any) -> Array:
     indices, weights = _table(**matrix)
     weights = weights.astype(x.dtype).reshape(*weights.shape, *[1] * (x.ndim - axis - 1))

@@ -1,0 +1,102 @@
+"""A rewrite pass for the backward passes of networks. It changes only the order of sums."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import jax
+
+from gradtape.ops.nn.activations import RELU_GRAD
+from gradtape.ops.nn.pooling import MAX_POOL, UNPOOL
+from gradtape.ops.reductions.basic import SUM
+from gradtape.tape.engine import (
+    Array,
+    Builder,
+    Kernel,
+    Op,
+    Program,
+    Spec,
+    backend,
+    passes,
+)
+from gradtape.tape.engine.op import kernel_for
+
+_FEWEST_ELEMENTS = 1 << 14  # below this, a sum is quick however it is done
+
+
+def _sum_rows(xp: Any, x: Array, axes: int, spec: Spec) -> Array:
+    # Without the barrier, XLA would fold the reshape back into the sum.
+    rows = jax.lax.optimization_barrier(x.reshape(math.prod(x.shape[:axes]), -1))
+    return rows.sum(0).reshape(spec.shape)
+
+
+_SUM_ROWS = Op("BiasAddGrad", _sum_rows, lambda x, axes, spec: spec)
+
+
+class _Rewriter:
+    """Copies a program, looking at where the operands of each instruction came from."""
+
+    def __init__(self, program: Program) -> None:
+        self._builder = Builder(program.input_specs)
+        self._origins: dict[int, tuple[Kernel, Sequence[int], Sequence[int]]] = {}
+        outputs = program.apply(self._builder.inputs, self._append)
+        self.program = self._builder.finish(outputs)
+
+    def _append(self, kernel: Kernel, *operands: int) -> Sequence[int]:
+        if kernel.op is RELU_GRAD and (results := self._relu_before_unpooling(*operands)):
+            return results
+        if _sums_leading_axes(kernel) and (results := self._bias_gradient(kernel, *operands)):
+            return results
+        results = self._builder.append(kernel, *operands)
+        self._origins.update(dict.fromkeys(results, (kernel, operands, results)))
+        return results
+
+    def _add(self, op: Op, *operands: int) -> Sequence[int]:
+        specs = tuple(self._builder.specs[slot] for slot in operands)
+        return self._append(kernel_for(op, specs), *operands)
+
+    def _made_by(self, op: Op, slot: int) -> tuple[Kernel, Sequence[int], Sequence[int]] | None:
+        origin = self._origins.get(slot)
+        return origin if origin and origin[0].op.compute is op.compute else None
+
+    def _relu_before_unpooling(self, g: int, y: int) -> Sequence[int] | None:
+        """Only the winners of `max_pool(relu(x))` get a gradient, so only they need testing.
+
+        The backward pass then reads nothing of the full size, and XLA need never store it.
+        """
+        if not (unpool := self._made_by(UNPOOL, g)):
+            return None
+        kernel, (pooled_g, position), _ = unpool
+        pool = self._made_by(MAX_POOL, position)
+        if not pool or pool[1][0] != y:
+            return None
+        return self._add(kernel.op, *self._add(RELU_GRAD, pooled_g, pool[2][0]), position)
+
+    def _bias_gradient(self, kernel: Kernel, g: int) -> Sequence[int] | None:
+        """Speed up a sum over several leading axes, which XLA does 10 times too slowly on a CPU."""
+        axes, spec = len(kernel.op.attrs["axis"]), kernel.inputs[0]
+        if axes == spec.ndim - 1 and (unpool := self._made_by(UNPOOL, g)):
+            return self._add(kernel.op, unpool[1][0])  # unpooling keeps each channel's total
+        if spec.size < _FEWEST_ELEMENTS or not backend.on_cpu():
+            return None
+        return self._add(_SUM_ROWS(axes=axes, spec=kernel.outputs[0]), g)
+
+
+def _sums_leading_axes(kernel: Kernel) -> bool:
+    if kernel.op.compute is not SUM.compute or not kernel.inputs[0].inexact:
+        return False
+    axis = kernel.op.attrs["axis"]
+    return 1 < len(axis) < kernel.inputs[0].ndim and bool(axis[-1] == len(axis) - 1)
+
+
+def streamline_gradients(program: Program) -> Program:
+    """Do less work in the gradients of pooling and of biases."""
+    kernels = {instruction.kernel for instruction in program.instructions}
+    if any(kernel.op.compute is UNPOOL.compute or _sums_leading_axes(kernel) for kernel in kernels):
+        return _Rewriter(program).program
+    return program
+
+
+passes.insert(0, streamline_gradients)
