@@ -59,6 +59,10 @@ def _from_singular_basis(xp: Any, u: Array, x: Array, vh: Array) -> Array:
 
 
 def _cofactors(xp: Any, a: Array) -> Array:
+    if a.shape[-1] == 2:
+        return a[..., ::-1, ::-1] * xp.array([[1, -1], [-1, 1]], a.dtype)
+    if a.shape[-1] == 3:
+        return xp.cross(xp.roll(a, -1, -2), xp.roll(a, -2, -2))
     # With both from the same pivots, a tiny one cancels: this is accurate however ill-conditioned.
     determinant = _det(xp, a)[..., None, None]
     quick = determinant * invert(xp, a).mT

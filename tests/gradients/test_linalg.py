@@ -47,7 +47,15 @@ def leibniz(a):
 
 
 def cofactors(a):
-    return np.cross(np.roll(a, -1, -2), np.roll(a, -2, -2))
+    rest = [np.delete(range(a.shape[-1]), i) for i in range(a.shape[-1])]
+    minors = [np.stack([leibniz(a[:, i][..., j]) for j in rest], -1) for i in rest]
+    return np.stack(minors, -2) * (-1) ** np.indices(a.shape[-2:]).sum(0)
+
+
+def expm_derivative(a, direction):
+    with mpmath.workdps(40):
+        blocks = mpmath.expm(mpmath.matrix(np.block([[a, direction], [0 * a, a]])))
+    return np.array(blocks.tolist(), float)[:3, 3:]
 
 
 def test_det_of_a_singular_matrix(mode):
@@ -55,11 +63,14 @@ def test_det_of_a_singular_matrix(mode):
 
 
 def test_det_to_second_order_at_every_rank(mode):
-    a = np.stack([W, RANK_TWO, RANK_ONE, 0 * W, np.diag([1e-200, 1e-200, 1e60])])
-    assert_allclose(gradient(la.det, a), cofactors(a), atol=1e-13)
-    assert gradient(la.det, a)[-1, 0, 0] == pytest.approx(1e-140, rel=1e-12, abs=0)
-    expected = (cofactors(a + DIRECTION) - cofactors(a - DIRECTION)) / 2  # exact for a quadratic
-    assert_allclose(gradient(along(la.det, DIRECTION), a)[:-1], expected[:-1], atol=1e-12)
+    left, right, direction = np.random.default_rng(0).integers(-3, 4, (3, 4, 4)).astype(float)
+    a = np.stack([left[:, :rank] @ right[:rank] for rank in range(5)])
+    assert_allclose(gradient(la.det, a), cofactors(a), atol=1e-9)
+    expected = cofactors(a + 1e-30j * direction).imag / 1e-30
+    assert_allclose(gradient(along(la.det, direction), a), expected, atol=1e-9)
+    # The determinant underflows, but two of its derivatives do not.
+    a = np.stack([np.diag([1e-200, 1e-200, 1, 1e60])] * 5)
+    assert_allclose(gradient(la.det, a), cofactors(a), rtol=1e-12)
 
 
 def test_the_third_derivative_of_det_is_right_or_loud():
@@ -105,7 +116,7 @@ def test_functions_of_repeated_values_are_right_or_loud(mode):
 
     for a in (EYE, REPEATED):
         of_eigh, of_svd = gradient(f, np.stack([a, a]))
-        assert_right_or_loud(of_eigh, scipy.linalg.expm_frechet(a, (W + W.T) / 2)[1])
+        assert_right_or_loud(of_eigh, expm_derivative(a, (W + W.T) / 2))
         assert_right_or_loud(of_svd, W)
 
 
@@ -219,8 +230,5 @@ def test_expm_far_from_normal_and_at_zero():
     skewed = np.array([[1, 1e6, 0], [0, -1, 0], [0, 0, 2]])
     for a in (0 * W, EYE, 20 * W, skewed):
         assert_allclose(la.expm(a), scipy.linalg.expm(a), rtol=1e-11)
-        # SciPy's own derivative is off by 1e-5 on the last of these.
-        with mpmath.workdps(40):
-            blocks = mpmath.expm(mpmath.matrix(np.block([[a.T, W], [0 * W, a.T]])))
-        expected = np.array(blocks.tolist(), float)[:3, 3:]
+        expected = expm_derivative(a.T, W)
         assert_allclose(gradient(lambda a: 1e200 * W * la.expm(a), a) / 1e200, expected, rtol=1e-9)
