@@ -16,8 +16,7 @@ from gradtape.ops.elementwise.selection import where
 from gradtape.ops.elementwise.transcendental import tanh
 from gradtape.ops.nn.precision import rounded, widened
 from gradtape.ops.shapes import normalize_axis
-from gradtape.ops.special.define import special
-from gradtape.ops.special.normal import _ndtr
+from gradtape.ops.special.define import library, special
 from gradtape.tape import Tensor, TensorLike
 from gradtape.tape.engine import Array
 from gradtape.tape.record import record
@@ -45,17 +44,18 @@ def _saturate(xp: Any, x: Array, low: int, high: int) -> Array:
     return xp.minimum(xp.maximum(x, low), high)
 
 
-def _gelu(xp: Any, x: Array) -> Array:
-    return x * _ndtr(xp, x)
+def _gate(xp: Any, x: Array) -> Array:
+    # Not `1 + erf`, which cancels on the left.
+    return 0.5 * library(xp).erfc(x * -math.sqrt(0.5))
 
 
 def _gelu_grad(xp: Any, g: Array, x: Array) -> Array:
     # Recomputing is quicker than the several passes into which XLA would split shared terms.
     x = x if xp is np else jax.lax.optimization_barrier(x)
-    return g * (_ndtr(xp, x) + x * xp.exp(-0.5 * x * x) * DENSITY_AT_0)
+    return g * (_gate(xp, x) + x * xp.exp(-0.5 * x * x) * DENSITY_AT_0)
 
 
-GELU = special("Gelu", _gelu)
+GELU = special("Gelu", lambda xp, x: x * _gate(xp, x))
 GELU_GRAD = special("GeluGrad", _gelu_grad)
 RELU = elementwise("Relu", lambda xp, x: xp.maximum(x, 0), common("iuf"))
 RELU_GRAD = elementwise("ReluGrad", lambda xp, g, y: xp.where(y <= 0, 0, g), common("f"))

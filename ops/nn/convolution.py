@@ -171,6 +171,7 @@ def conv2d(
 
     `padding` is "SAME", "VALID", a number of zeros for every side, or for each axis a number or a
     (before, after) pair. With as many `groups` as channels, the convolution is depthwise.
+    On the CPU, an infinity or a NaN in one group can make NaN of the groups beside it.
     """
     return _convolve(2, x, w, strides, padding, dilations, groups)
 

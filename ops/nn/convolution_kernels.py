@@ -18,6 +18,8 @@ _LAYOUTS = ("NHWC", "HWIO", "NHWC")
 # meet in a sum. Each product is unrolled, so their number is limited.
 _FEW_CHANNELS = 3
 _MAX_PRODUCTS = 49
+# It takes as long over a few filters as over this many, so narrow groups are merged.
+_EFFICIENT_FILTERS = 32
 
 
 def _native(x: Array, w: Array, window: Window, groups: int, gaps: Sequence[int] = (1, 1)) -> Array:
@@ -47,7 +49,24 @@ def _by_products(x: Array, window: Window, per_group: int) -> bool:
 def convolve(xp: Any, x: Array, w: Array, window: Window, groups: int) -> Array:
     if _by_products(x, window, w.shape[2]):
         return _add_products(xp, x, w, window=window, groups=groups)
+    w, groups = _widened(xp, w, groups)
     return _native(x, w, window, groups)
+
+
+def _members(groups: int, filters: int) -> list[Array]:
+    """Choose how many groups merge into one. For each place in it, say which filters are there."""
+    most = _EFFICIENT_FILTERS * groups // filters if backend.on_cpu() else 1
+    count = max((n for n in range(1, most + 1) if groups % n == 0), default=1)
+    place = np.arange(filters) // (filters // groups) % count
+    return [place == n for n in range(count)]
+
+
+def _widened(xp: Any, w: Array, groups: int) -> tuple[Array, int]:
+    """Merge narrow groups, with zeros for the weights between them."""
+    members = _members(groups, w.shape[3])
+    if len(members) > 1:
+        w = xp.concatenate([xp.where(member, w, 0) for member in members], 2)
+    return w, groups // len(members)
 
 
 @unfused
@@ -72,6 +91,7 @@ def input_gradient(xp: Any, g: Array, w: Array, window: Window, groups: int) -> 
     back = tuple(map(_backward, window))
     strides = [slide.stride for slide in window]
     if not _by_products(g, window, filters // groups):
+        w, groups = _widened(xp, w, groups)
         return _native(g, w, back, groups, strides)
     g = _padded(g, [(slide.before, slide.after) for slide in back], strides)
     unpadded = tuple(Slide(slide.padded, slide.size, 1, slide.dilation) for slide in back)
@@ -93,6 +113,12 @@ def filter_gradient(xp: Any, x: Array, g: Array, window: Window, groups: int) ->
         rows = jax.lax.optimization_barrier(xp.stack([product.sum(2) for product in products]))
         sums = rows.reshape(len(rows), -1, filters).sum(1)
         return sums.reshape(window[0].size, window[1].size, 1, filters)
+    if groups == 1 and window[0].size == window[1].size == 1:
+        rows = taps(xp, x, window)[0].reshape(-1, channels)
+        return (rows.T @ g.reshape(-1, filters))[None, None]
+    if len(members := _members(groups, filters)) > 1:
+        merged = filter_gradient(xp, x, g, window, groups // len(members))
+        return xp.select(members, xp.split(merged, len(members), 2))
     swapped = tuple(
         Slide(s.length, s.stops, s.dilation, s.stride, s.before, s.after - _unused(s))
         for s in window

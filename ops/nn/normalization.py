@@ -8,9 +8,10 @@ from typing import Any
 from gradtape.ops.conversion import operand, stop_gradient
 from gradtape.ops.define import REAL_INEXACT, define
 from gradtape.ops.elementwise.powers import sqrt
+from gradtape.ops.nn.fusion import summed
 from gradtape.ops.nn.precision import rounded, widened
 from gradtape.ops.random.arguments import broadcasts_to, require_within
-from gradtape.ops.reductions.basic import _mean, reduced_shape
+from gradtape.ops.reductions.basic import reduced_shape
 from gradtape.ops.shapes import Axes, normalize_axes
 from gradtape.tape import Tensor, TensorLike, Variable
 from gradtape.tape.engine import Array, Spec, spec_of
@@ -24,7 +25,7 @@ def _normalize(
     xp: Any, x: Array, eps: Array, axis: tuple[int, ...], centred: bool
 ) -> tuple[Array, Array, Array]:
     def average(y: Array) -> Array:
-        return _mean(xp, y, axis, True)
+        return summed(xp, y, axis) / math.prod([x.shape[i] for i in axis])
 
     mean = average(x) if centred else xp.zeros(reduced_shape(x.shape, axis, True), x.dtype)
     x = x - mean if centred else x

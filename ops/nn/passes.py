@@ -2,37 +2,26 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
-from typing import Any
-
-import jax
 
 from gradtape.ops.nn.activations import RELU_GRAD
+from gradtape.ops.nn.fusion import summed
 from gradtape.ops.nn.pooling import MAX_POOL, UNPOOL
 from gradtape.ops.reductions.basic import SUM
 from gradtape.tape.engine import (
-    Array,
     Builder,
     Kernel,
     Op,
     Program,
-    Spec,
-    backend,
     passes,
 )
 from gradtape.tape.engine.op import kernel_for
 
-_FEWEST_ELEMENTS = 1 << 14  # below this, a sum is quick however it is done
-
-
-def _sum_rows(xp: Any, x: Array, axes: int, spec: Spec) -> Array:
-    # Without the barrier, XLA would fold the reshape back into the sum.
-    rows = jax.lax.optimization_barrier(x.reshape(math.prod(x.shape[:axes]), -1))
-    return rows.sum(0).reshape(spec.shape)
-
-
-_SUM_ROWS = Op("BiasAddGrad", _sum_rows, lambda x, axes, spec: spec)
+_SUM_ROWS = Op(
+    "BiasAddGrad",
+    lambda xp, x, axis, spec: summed(xp, x, axis).reshape(spec.shape),
+    lambda x, axis, spec: spec,
+)
 
 
 class _Rewriter:
@@ -47,8 +36,8 @@ class _Rewriter:
     def _append(self, kernel: Kernel, *operands: int) -> Sequence[int]:
         if kernel.op is RELU_GRAD and (results := self._relu_before_unpooling(*operands)):
             return results
-        if _sums_leading_axes(kernel) and (results := self._bias_gradient(kernel, *operands)):
-            return results
+        if _sums_leading_axes(kernel):
+            return self._bias_gradient(kernel, *operands)
         results = self._builder.append(kernel, *operands)
         self._origins.update(dict.fromkeys(results, (kernel, operands, results)))
         return results
@@ -74,14 +63,12 @@ class _Rewriter:
             return None
         return self._add(kernel.op, *self._add(RELU_GRAD, pooled_g, pool[2][0]), position)
 
-    def _bias_gradient(self, kernel: Kernel, g: int) -> Sequence[int] | None:
-        """Speed up a sum over several leading axes, which XLA does 10 times too slowly on a CPU."""
-        axes, spec = len(kernel.op.attrs["axis"]), kernel.inputs[0]
-        if axes == spec.ndim - 1 and (unpool := self._made_by(UNPOOL, g)):
+    def _bias_gradient(self, kernel: Kernel, g: int) -> Sequence[int]:
+        """Sum over several leading axes, before unpooling if possible."""
+        axis = kernel.op.attrs["axis"]
+        if len(axis) == kernel.inputs[0].ndim - 1 and (unpool := self._made_by(UNPOOL, g)):
             return self._add(kernel.op, unpool[1][0])  # unpooling keeps each channel's total
-        if spec.size < _FEWEST_ELEMENTS or not backend.on_cpu():
-            return None
-        return self._add(_SUM_ROWS(axes=axes, spec=kernel.outputs[0]), g)
+        return self._add(_SUM_ROWS(axis=axis, spec=kernel.outputs[0]), g)
 
 
 def _sums_leading_axes(kernel: Kernel) -> bool:

@@ -46,7 +46,17 @@ def _gumbel(xp: Any, key: Array, shape: Shape, dtype: DType) -> Array:
 def _normal(xp: Any, key: Array, shape: Shape, dtype: DType) -> Array:
     """Apply the Box-Muller transform: a random radius, at a random angle."""
     turns = bits.open_fraction(bits.words(xp, key, shape, block=1), _working(dtype))
-    return xp.sqrt(2 * _exponential(xp, key, shape, dtype)) * xp.sin(math.pi * (turns - 0.5))
+    return xp.sqrt(2 * _exponential(xp, key, shape, dtype)) * _sine(xp, math.pi * (turns - 0.5))
+
+
+def _sine(xp: Any, angle: Array) -> Array:
+    """Within a right angle of 0, a short series is exact in float32, and ten times XLA's speed."""
+    if xp is np or angle.dtype == FLOAT64:
+        return xp.sin(angle)
+    factor = 1.0
+    for n in range(12, 0, -2):
+        factor = 1 - factor * (angle * angle * (1 / (n * (n + 1))))
+    return angle * factor
 
 
 def _truncated(

@@ -11,6 +11,7 @@ from numpy.typing import DTypeLike
 from gradtape.ops import shapes
 from gradtape.ops.arrays.indexing import getitem
 from gradtape.ops.arrays.manipulation import reshape
+from gradtape.ops.arrays.sorting import stable_order
 from gradtape.ops.conversion import as_dtype, astype, operand
 from gradtape.ops.define import BOOL, FLOAT64, INT64, define
 from gradtape.ops.elementwise.logic import less
@@ -34,7 +35,10 @@ def _integers(xp: Any, key: Array, low: Array, last: Array, shape: Shape) -> Arr
 
 
 def _shuffle(xp: Any, key: Array, count: int) -> Array:
-    return xp.argsort(bits.words(xp, key, (count,)))  # the words of a stream never tie
+    """Sort random words whose low bits hold their positions, which is quicker than `argsort`."""
+    width = count.bit_length()
+    tagged = bits.words(xp, key, (count,)) >> width << width | xp.arange(count, dtype=bits.KEY)
+    return (xp.sort(tagged) & np.uint64(2**width - 1)).astype(INT64)
 
 
 def _race(xp: Any, key: Array, logits: Array, shape: Shape) -> Array:
@@ -52,7 +56,8 @@ def _weighted(xp: Any, key: Array, p: Array, shape: Shape, replace: bool) -> tup
     count = math.prod(shape)
     valid = (p >= 0).all() & xp.isfinite(p.sum()) & ((p > 0).sum() >= (1 if replace else count))
     if not replace:
-        return xp.argsort(-_race(xp, key, xp.log(p), p.shape))[:count].reshape(shape), valid
+        ranking = stable_order(xp, -_race(xp, key, xp.log(p), p.shape), 0)
+        return ranking[:count].reshape(shape), valid
     totals = xp.cumsum(p)
     levels = bits.open_fraction(bits.words(xp, key, shape), FLOAT64) * totals[-1]
     return xp.searchsorted(totals, levels).astype(INT64), valid
