@@ -6,6 +6,7 @@ Importing this package fills `gt.default_registry`.
 from gradtape.gradients import (
     arrays,
     bounds,
+    control,
     conversion,
     elementwise,
     fft,

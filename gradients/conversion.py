@@ -8,6 +8,7 @@ from gradtape.gradients.define import factory, formulas, not_differentiable
 from gradtape.tape import ForwardOperation, default_registry
 from gradtape.tape.masks import dead
 from gradtape.tape.operation import GradientFunction
+from gradtape.tape.replay import Closure
 
 formulas("Identity", lambda g, x, out: g)
 formulas("Cast", lambda g, x, out, dtype: g)
@@ -20,8 +21,8 @@ not_differentiable("StopGradient")
 
 @default_registry.register("CustomGradient")  # not pure: it runs the user's code
 def _custom(operation: ForwardOperation) -> GradientFunction:
-    assert operation.custom_gradient is not None
-    return operation.custom_gradient
+    closure: Closure = operation.attachment
+    return closure.gradient_function(operation)
 
 
 masks.preserves_zeros("Cast", "Real", "Imag", "Conj")

@@ -83,7 +83,7 @@ def asarray(
     if copy is False and not (isinstance(obj, Tensor) and (dtype is None or dtype == obj.dtype)):
         raise ValueError("asarray: this conversion has to copy; leave out copy=False")
     if isinstance(obj, Tensor):
-        tensor = identity(obj) if copy else obj
+        tensor = identity(obj) if copy or obj._spec.weak else obj
     elif type(obj) is np.ndarray and dtype is None and obj.dtype in KINDS:
         return from_host(obj)
     elif isinstance(obj, Variable):

@@ -13,6 +13,7 @@ import scipy.special
 from gradtape.ops import surface
 from gradtape.ops.arrays.indexing import getitem
 from gradtape.ops.arrays.updating import updated
+from gradtape.ops.control.mapping import map_rows
 from gradtape.ops.conversion import operand
 from gradtape.ops.fft import surface as fft
 from gradtape.ops.linalg import surface as linalg
@@ -33,7 +34,7 @@ def _stand_in(ours: ModuleType, theirs: ModuleType) -> None:
 
 for _name, _function in _functions(surface).items():
     setattr(table.ops, _name, _function)
-for _function in (operand, getitem, updated):
+for _function in (operand, getitem, updated, map_rows):
     setattr(table.ops, _function.__name__, _function)
 _stand_in(surface, np)
 del table.counterparts[np.identity]  # which makes a matrix, where ours is TensorFlow's

@@ -27,7 +27,9 @@ Adjoints: TypeAlias = dict[int, Tensor]
 class Route:
     """The part of a tape that lies between some sources and some targets."""
 
-    def __init__(self, entries: list[Entry], targets: Iterable[int], sources: Iterable[int]):
+    def __init__(
+        self, entries: list[Entry], targets: Iterable[int], sources: Iterable[int], nested: bool
+    ) -> None:
         self.sources = set(sources)
         self.wanted = descendants(entries, self.sources)
         """The places whose gradients lead to a source."""
@@ -42,6 +44,8 @@ class Route:
                 reached.update(inputs)
                 self.inner.update(outputs)
                 self.entries.append(entry)
+        self.masked = self.inner | self.sources if nested else self.inner
+        """Where masks are kept: at the sources too, if this is `nested` in another backward pass."""
 
 
 def step_back(
@@ -52,7 +56,9 @@ def step_back(
     upstream = [adjoints.get(p) if p in route.sources else adjoints.pop(p, None) for p in outputs]
     if any(gradient is not None for gradient in upstream):
         operation = recording.operation(entry, route.wanted)
-        for place, gradient in zip(inputs, input_gradients(kernel, operation, upstream, registry)):
+        with registry:  # for any tape that the gradient function opens
+            gradients = input_gradients(kernel, operation, upstream, registry)
+        for place, gradient in zip(inputs, gradients):
             if gradient is not None:
                 accumulate(adjoints, place, gradient)
 

@@ -11,8 +11,10 @@ import numpy as np
 
 from gradtape.tape.engine.op import Op
 from gradtape.tape.engine.trace import thread
+from gradtape.tape.operation import ForwardOperation, GradientFunction
 from gradtape.tape.record import record_many
 from gradtape.tape.recording import Recording, descendants
+from gradtape.tape.replay import Closure, attach
 from gradtape.tape.table import definitions, ops
 from gradtape.tape.tensor import Operand, Tensor
 from gradtape.tape.variable import Variable
@@ -22,7 +24,7 @@ CUSTOM_GRADIENT = definitions["CustomGradient"] = Op(
     lambda xp, *operands, arguments, function: operands[arguments:],
     lambda *specs, arguments, function: specs[arguments:],
 )
-"""Takes a function's tensor arguments, then its results, and passes the results on."""
+"""Takes the tensors that a function used, then its results, and passes the results on."""
 
 
 def custom_gradient(function: Callable[..., tuple[Any, Callable[..., Any]]]) -> Callable[..., Any]:
@@ -60,8 +62,18 @@ def custom_gradient(function: Callable[..., tuple[Any, Callable[..., Any]]]) -> 
             values = [ops.identity(value) for value in values]
         finally:
             probe.close()
-        probe.refuse_captures(name, values)
         backward = returned[1]
+        captures = probe.captures(values)
+        # Which of them a tape outside a traced function tracks is known only in its backward pass.
+        for tensor, what in captures:
+            if probe.is_tracked(tensor):
+                raise _dropped(name, what)
+
+        def factory(operation: ForwardOperation) -> GradientFunction:
+            for index, (_, what) in enumerate(captures, len(arguments)):
+                if index not in operation.skip_input_indices:
+                    raise _dropped(name, what)
+            return gradient_function
 
         def gradient_function(*upstream: Tensor) -> list[Any]:
             gradients = jax.tree.leaves(backward(*upstream), is_leaf=_is_none)
@@ -71,12 +83,12 @@ def custom_gradient(function: Callable[..., tuple[Any, Callable[..., Any]]]) -> 
                     f"gradient(s) for {structure.num_leaves} argument(s); return one for each, "
                     "with None for no gradient"
                 )
-            return [gradients[index] for index in indices] + [None] * len(upstream)
+            own = [None if gradients[i] is None else ops.asarray(gradients[i]) for i in indices]
+            return own + [None] * (len(captures) + len(upstream))
 
-        op = CUSTOM_GRADIENT(arguments=len(arguments), function=name)
-        results = record_many(op, *arguments, *values)
-        for recording in thread.trace.readers:
-            recording.attach(results, gradient_function)
+        used = [*arguments, *(tensor for tensor, _ in captures)]
+        results = record_many(CUSTOM_GRADIENT(arguments=len(used), function=name), *used, *values)
+        attach(results, Closure((), factory))
         return value_structure.unflatten(results)
 
     return wrapper
@@ -96,18 +108,31 @@ class _Probe(Recording):
             tape.catch_up()
         for argument in arguments:
             self.watch(argument)
+        self._tracked: set[int] = set()
 
     def adopts(self, tensor: Tensor, variable: Variable | None) -> bool:
-        return any(id(tensor) in t.places or t.adopts(tensor, variable) for t in self._tapes)
+        if any(id(tensor) in t.places or t.adopts(tensor, variable) for t in self._tapes):
+            self._tracked.add(id(tensor))
+        return self.is_tracked(tensor) or bool(thread.trace.tracing and tensor._spec.inexact)
 
-    def refuse_captures(self, name: str, values: list[Tensor]) -> None:
+    def is_tracked(self, tensor: Tensor) -> bool:
+        return id(tensor) in self._tracked
+
+    def captures(self, values: list[Tensor]) -> list[tuple[Tensor, str]]:
+        """Return the adopted tensors that `values` depend on, each with a description."""
         results = {place for value in values for place in self.places_of(value)}
-        owners = {place: v for v, places in self.variables.items() for place in places}
-        for _, place in (pair for section, _ in self.sections for pair in section.adopted):
-            if results & descendants(self.entries(), [place]):
-                what = f"variable {owners[place].name!r}" if place in owners else "a tensor"
-                raise ValueError(
-                    f"custom_gradient: {name} uses {what} that a tape is tracking, without "
-                    "receiving it as a positional argument, so its gradient would be dropped. "
-                    "Pass it as an argument, or wrap it in gt.stop_gradient"
-                )
+        owners = {p: f"variable {v.name!r}" for v, own in self.variables.items() for p in own}
+        return [
+            (self.values[place], owners.get(place, "a tensor"))
+            for section, _ in self.sections
+            for _, place in section.adopted
+            if results & descendants(self.entries(), [place])
+        ]
+
+
+def _dropped(name: str, what: str) -> ValueError:
+    return ValueError(
+        f"custom_gradient: {name} uses {what} that a tape is tracking, without receiving it as a "
+        "positional argument, so its gradient would be dropped. Pass it as an argument, or wrap "
+        "it in gt.stop_gradient"
+    )

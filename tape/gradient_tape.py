@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
-from functools import reduce
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, TypeAlias
 
 import jax
 
-from gradtape.tape import masks
-from gradtape.tape.backward import Adjoints, accumulate, fit
+from gradtape.tape.backward import fit
 from gradtape.tape.engine.flush import flush
+from gradtape.tape.engine.spec import Shape
 from gradtape.tape.engine.trace import thread
-from gradtape.tape.memo import backpropagate
+from gradtape.tape.jacobian import jacobians
+from gradtape.tape.memo import backward
 from gradtape.tape.operation import ForwardOperation
 from gradtape.tape.recording import Recording
 from gradtape.tape.registry import GradientRegistry, default_registry, entered_registry
@@ -21,6 +22,8 @@ from gradtape.tape.table import ops
 from gradtape.tape.tensor import Operand, Tensor
 from gradtape.tape.unconnected import unconnected_error
 from gradtape.tape.variable import Variable
+
+Unconnected: TypeAlias = Literal["raise", "zero", "none"]
 
 
 class GradientTape:
@@ -75,7 +78,7 @@ class GradientTape:
     def watch(self, nest: Any) -> None:
         """Track every tensor and variable in `nest` from here on."""
         self._recording.catch_up()
-        for x in _operands("watch", jax.tree.leaves(nest)):
+        for x in _operands("watch", nest):
             self._recording.watch(x)
 
     def watched_variables(self) -> tuple[Variable, ...]:
@@ -104,7 +107,7 @@ class GradientTape:
         target: Any,
         sources: Any,
         output_gradients: Any = None,
-        unconnected_gradients: Literal["raise", "zero", "none"] = "raise",
+        unconnected_gradients: Unconnected = "raise",
     ) -> Any:
         """Return the gradient of `target` for each of `sources`, nested as `sources` is.
 
@@ -112,20 +115,76 @@ class GradientTape:
         by `output_gradients` if given. A source that the target does not depend on is an error
         that says why; with `unconnected_gradients`, it can give zeros or None instead.
         """
-        self._require_unused()
-        if unconnected_gradients not in ("raise", "zero", "none"):
+        targets = _operands("gradient: the target", target)
+
+        def gradients(leaves: list[Operand], registry: GradientRegistry) -> Sequence[Any]:
+            seeds = _seeds(targets, output_gradients)
+            return backward(self._recording, registry, targets, seeds, leaves)
+
+        return self._answer(
+            "gradient", targets, sources, unconnected_gradients, gradients, lambda x: x.shape
+        )
+
+    def jacobian(
+        self, target: Operand, sources: Any, unconnected_gradients: Unconnected = "raise"
+    ) -> Any:
+        """Return the derivative of each element of `target` for each element of each source.
+
+        For a source `x` that has shape `target.shape + x.shape`. The result is nested as `sources`
+        is, and `unconnected_gradients` is as in `gradient`.
+        """
+        return self._jacobian("jacobian", target, sources, unconnected_gradients, batch_axes=0)
+
+    def batch_jacobian(
+        self, target: Operand, source: Operand, unconnected_gradients: Unconnected = "raise"
+    ) -> Any:
+        """Return the Jacobian of `target[i]` for `source[i]`, stacked over the examples `i`.
+
+        It has shape `target.shape + source.shape[1:]`. Examples must not affect one another, as
+        they do under batch normalisation: their derivatives would be added up.
+        """
+        shapes = [x.shape for x in _operands("batch_jacobian", [target, source])]
+        if not (len(shapes) == 2 and all(shapes) and shapes[0][0] == shapes[1][0]):
             raise ValueError(
-                f"gradient: unconnected_gradients is {unconnected_gradients!r}; use 'raise', "
-                "'zero' or 'none'"
+                f"batch_jacobian: the target and the source have shapes {shapes}; give one of "
+                "each, with the same first axis of examples"
+            )
+        return self._jacobian("batch_jacobian", target, source, unconnected_gradients, batch_axes=1)
+
+    def _jacobian(
+        self, name: str, target: Operand, sources: Any, unconnected: Unconnected, batch_axes: int
+    ) -> Any:
+        if not isinstance(target, Operand):
+            raise TypeError(f"{name}: the target is a {type(target).__name__}; give one tensor")
+
+        def blocks(leaves: list[Operand], registry: GradientRegistry) -> Sequence[Any]:
+            def pull_back(seed: Tensor) -> list[Tensor | None]:
+                return backward(self._recording, registry, [target], [seed], leaves)
+
+            return jacobians(name, pull_back, target._spec, batch_axes)
+
+        return self._answer(
+            name, [target], sources, unconnected, blocks, lambda x: target.shape + x.shape[batch_axes:]
+        )
+
+    def _answer(
+        self,
+        name: str,
+        targets: list[Operand],
+        sources: Any,
+        unconnected: Unconnected,
+        differentiate: Callable[[list[Operand], GradientRegistry], Sequence[Any]],
+        shape_for: Callable[[Operand], Shape],
+    ) -> Any:
+        """Differentiate, deal with the unconnected sources, and use the tape up."""
+        self._require_unused()
+        if unconnected not in ("raise", "zero", "none"):
+            raise ValueError(
+                f"{name}: unconnected_gradients is {unconnected!r}; use 'raise', 'zero' or 'none'"
             )
         recording = self._recording
         recording.catch_up()
-        targets = _operands("gradient: the target", jax.tree.leaves(target))
-        leaves, structure = jax.tree.flatten(sources)
-        if sources is None or target is None:
-            raise TypeError("gradient: the target and the sources cannot be None")
-        leaves = _operands("gradient: the sources", leaves)
-        seeds = _seeds(targets, output_gradients)
+        leaves = _operands(f"{name}: the sources", sources)
         for y in targets:
             if isinstance(y, Variable) and recording.tracks(y):
                 recording.watch(y)
@@ -137,12 +196,12 @@ class GradientTape:
         if not self.persistent:
             recording.pause()
         try:
-            gradients = _backward(recording, registry, targets, seeds, leaves)
-            for index, gradient in enumerate(gradients):
-                if gradient is None and unconnected_gradients == "raise":
+            results = list(differentiate(leaves, registry))
+            for index, result in enumerate(results):
+                if result is None and unconnected == "raise":
                     raise unconnected_error(recording, registry, targets, sources, index)
-                if gradient is None and unconnected_gradients == "zero":
-                    gradients[index] = ops.zeros_like(leaves[index])
+                if result is None and unconnected == "zero":
+                    results[index] = ops.zeros(shape_for(leaves[index]), leaves[index].dtype)
         except BaseException:
             if running:
                 recording.resume()
@@ -150,34 +209,11 @@ class GradientTape:
         if not self.persistent:
             self._consumed, self._watched = True, list(recording.variables)
             recording.clear()
-        return structure.unflatten(gradients)
+        return jax.tree.structure(sources).unflatten(results)
 
 
-def _backward(
-    recording: Recording,
-    registry: GradientRegistry,
-    targets: list[Operand],
-    seeds: list[Tensor],
-    sources: list[Operand],
-) -> list[Tensor | None]:
-    adjoints: Adjoints = {}
-    for target, seed in zip(targets, seeds):
-        place = recording.places.get(id(target._tensor()))
-        if place is not None:
-            accumulate(adjoints, place, seed)
-    places = [list(recording.places_of(source)) for source in sources]
-    trace = thread.trace
-    trace.depth += 1  # a tape that a gradient function opens does not start a new step
-    try:
-        backpropagate(recording, adjoints, [place for own in places for place in own], registry)
-    finally:
-        trace.depth -= 1
-        trace.step_ended = True
-    found = [[masks.plain(adjoints[p]) for p in own if p in adjoints] for own in places]
-    return [reduce(ops.add, terms) if terms else None for terms in found]
-
-
-def _operands(what: str, leaves: list[Any]) -> list[Operand]:
+def _operands(what: str, nest: Any) -> list[Operand]:
+    leaves: list[Any] = [None] if nest is None else jax.tree.leaves(nest)
     for x in leaves:
         if not isinstance(x, Operand):
             raise TypeError(

@@ -11,7 +11,8 @@ drops the mask, which can cost a NaN but never gives a wrong number.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from itertools import islice
 from typing import Any
 
 from gradtape.tape.engine.op import Op
@@ -65,6 +66,32 @@ def is_dead(gradient: Tensor) -> bool:
 def plain(x: Any) -> Any:
     """Return `x` without its mask, if it has one."""
     return x.plain if type(x) is Masked else x
+
+
+NONE, PLAIN, MASKED = range(3)
+"""The form of a gradient, which is also the number of its parts: its value and its mask."""
+
+
+def parts_of(gradient: Tensor | None, form: int = MASKED) -> list[Tensor]:
+    """Take a gradient apart, keeping at most so many parts. Programs know only plain tensors."""
+    if type(gradient) is Masked:
+        return [gradient.plain, gradient.live] if form == MASKED else [gradient.plain]
+    return [] if gradient is None else [gradient]
+
+
+def whole(parts: Sequence[Tensor]) -> Any:
+    return Masked(parts[0], parts[1]) if len(parts) == MASKED else parts[0] if parts else None
+
+
+def flatten(gradients: Iterable[Tensor | None]) -> tuple[list[Tensor], list[int]]:
+    """Return the parts of all these gradients, and the form of each."""
+    split = list(map(parts_of, gradients))
+    return [part for parts in split for part in parts], list(map(len, split))
+
+
+def unflatten(parts: Iterable[Tensor], forms: Iterable[int]) -> list[Any]:
+    rest = iter(parts)
+    return [whole(list(islice(rest, form))) for form in forms]
 
 
 MaskRule = Callable[[Op, Sequence[Any]], Any]

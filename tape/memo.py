@@ -8,6 +8,7 @@ program, appended to the trace as one op, and kept for the next tape of the same
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import reduce
 from itertools import groupby
 from typing import Any
 
@@ -21,11 +22,13 @@ from gradtape.tape.engine.op import Kernel
 from gradtape.tape.engine.program import Builder, picker
 from gradtape.tape.engine.spec import Array, Spec
 from gradtape.tape.engine.trace import thread
+from gradtape.tape.masks import parts_of, plain, whole
 from gradtape.tape.recording import Entry, Recording
 from gradtape.tape.registry import GradientRegistry
-from gradtape.tape.rules import Parts, parts_of, sweep, whole
+from gradtape.tape.rules import Parts, sweep
 from gradtape.tape.subprogram import call
-from gradtape.tape.tensor import Tensor, wrap
+from gradtape.tape.table import ops
+from gradtape.tape.tensor import Operand, Tensor, wrap
 
 
 class _Linked:
@@ -106,18 +109,49 @@ class _Stretch:
 _routes: Cache[tuple[Route, list[_Stretch | Entry]]] = Cache(budget=131_072)
 
 
-def backpropagate(
-    recording: Recording, adjoints: Adjoints, sources: list[int], registry: GradientRegistry
+def backward(
+    recording: Recording,
+    registry: GradientRegistry,
+    targets: Sequence[Operand],
+    seeds: Sequence[Tensor | None],
+    sources: Sequence[Operand],
+    nested: bool = False,
+) -> list[Tensor | None]:
+    """Return each source's gradient, or None. They keep their masks if the pass is `nested`."""
+    adjoints: Adjoints = {}
+    for target, seed in zip(targets, seeds):
+        place = recording.places.get(id(target._tensor()))
+        if place is not None and seed is not None:
+            accumulate(adjoints, place, seed)
+    places = [list(recording.places_of(source)) for source in sources]
+    trace = thread.trace
+    trace.depth += 1  # a tape that a gradient function opens does not start a new step
+    try:
+        _propagate(recording, adjoints, [p for own in places for p in own], registry, nested)
+    finally:
+        trace.depth -= 1
+        trace.step_ended = True
+    found = [[adjoints[place] for place in own if place in adjoints] for own in places]
+    gradients = [reduce(ops.add, terms) if terms else None for terms in found]
+    return gradients if nested else list(map(plain, gradients))
+
+
+def _propagate(
+    recording: Recording,
+    adjoints: Adjoints,
+    sources: list[int],
+    registry: GradientRegistry,
+    nested: bool,
 ) -> None:
     """Carry `adjoints`, which start at the targets, back to the places in `sources`."""
     if not recording.sections:
         return
     last, _ = recording.sections[-1]
-    key = (last, tuple(adjoints), tuple(sources), registry.version)
+    key = (last, tuple(adjoints), tuple(sources), registry.version, nested)
     known = _routes.get(key)
     at_once = False
     if known is None:
-        route = Route(recording.entries(), adjoints, sources)
+        route = Route(recording.entries(), adjoints, sources, nested)
         known = route, _split(route, registry)
         _routes.put(key, known, 8 + len(recording.values), last.shared)
         # A tape that is new may never come back, and then linking it would double its cost. Unless

@@ -23,7 +23,7 @@ class ForwardOperation:
     skip_input_indices: list[int] = field(default_factory=list)
     """The inputs whose gradient nobody needs. A gradient function may return None for them."""
     attrs: AttrBuilder = field(default_factory=AttrBuilder)
-    custom_gradient: GradientFunction | None = field(default=None, repr=False)
-    """The gradient function that came with this very call, from `gt.custom_gradient`."""
+    attachment: Any = field(default=None, repr=False)
+    """What came with this very call: a custom gradient, or the body of a `scan` or the like."""
     name: str = ""
     """Unique in `tape.operations`: any `name_scope`s, the op's name, and a number if needed."""

@@ -17,6 +17,7 @@ from gradtape.tape.engine.flush import flush, read
 from gradtape.tape.engine.op import Kernel, Op
 from gradtape.tape.engine.spec import KINDS, SCALAR_SPECS, Array
 from gradtape.tape.engine.trace import HOST_BYTES_CAP, Failure, Step, Trace, steps, thread
+from gradtape.tape.scalar import Scalar, settled
 from gradtape.tape.table import ops
 from gradtape.tape.tensor import Tensor, wrap
 from gradtape.tape.variable import Variable
@@ -27,7 +28,7 @@ _NOT_ARRAYS = (Trace, Failure)
 _ABSENT: Any = object()
 
 
-def record(op: Op, x: Any = _ABSENT, y: Any = _ABSENT, *more: Any) -> Tensor:
+def record(op: Op | Kernel, x: Any = _ABSENT, y: Any = _ABSENT, *more: Any) -> Tensor:
     """Append `op` to the trace, and return its result.
 
     This is `record_all`, written out for the common case: one or two operands, each a pending
@@ -44,7 +45,11 @@ def record(op: Op, x: Any = _ABSENT, y: Any = _ABSENT, *more: Any) -> Tensor:
         first = x._slot
     elif type(x) is float:
         first, scalars = _FLOAT, (x,)
-    elif type(x) is not Variable or (first := trace.leaves.get(id(x._value))) not in trace.cells:
+    elif (
+        type(x) is not Variable
+        or trace.overlay
+        or (first := trace.leaves.get(id(x._value))) not in trace.cells
+    ):
         return _record_one(op, () if x is _ABSENT else (x,) if y is _ABSENT else (x, y))
     key: tuple[Any, ...]
     if y is _ABSENT:
@@ -57,7 +62,9 @@ def record(op: Op, x: Any = _ABSENT, y: Any = _ABSENT, *more: Any) -> Tensor:
         elif type(y) is int and 0 <= y < 128:  # which every dtype can hold
             second, scalars = _INT, (*scalars, y)
         elif (
-            type(y) is not Variable or (second := trace.leaves.get(id(y._value))) not in trace.cells
+            type(y) is not Variable
+            or trace.overlay
+            or (second := trace.leaves.get(id(y._value))) not in trace.cells
         ):
             return _record_one(op, (x, y))
         key = log[-1], op, first, second
@@ -81,7 +88,7 @@ record_many = cast(Callable[..., list[Tensor]], record)
 def record_all(op: Op | Kernel, operands: Sequence[Any]) -> Any:
     """Append an op with any operands, and return its result, or its list of results."""
     trace = thread.trace
-    log, leaves = trace.log, trace.leaves
+    log, leaves, overlay = trace.log, trace.leaves, trace.overlay
     key = [log[-1], op]  # then the slot of each operand, or its spec if it is new to the trace
     new: list[Any] = []
     wide_integer = False
@@ -97,7 +104,7 @@ def record_all(op: Op | Kernel, operands: Sequence[Any]) -> Any:
                     wide_integer = True
                 continue
             elif isinstance(operand, Variable):
-                tensor = operand._value
+                tensor = overlay.value_of(operand) if overlay else operand._value
             elif kind is np.ndarray and operand.dtype in KINDS:
                 tensor = operand = from_host(operand)
             else:
@@ -125,7 +132,7 @@ def record_all(op: Op | Kernel, operands: Sequence[Any]) -> Any:
         raise
 
 
-_record_one: Callable[[Op, Sequence[Any]], Tensor] = record_all
+_record_one: Callable[[Op | Kernel, Sequence[Any]], Tensor] = record_all
 
 
 def _append(trace: Trace, step: Step, new: Sequence[Any]) -> Any:
@@ -155,11 +162,14 @@ def from_host(array: Array) -> Tensor:
 
 def _record_converted(op: Op | Kernel, operands: Sequence[Any]) -> Any:
     """Record an op whose operands include masked gradients, or lists and the like."""
-    assert isinstance(op, Op)
+    if not isinstance(op, Op):  # a kernel has settled on its dtypes, and knows no masks
+        return record_all(op, [x.plain if hasattr(x, "plain") else x for x in operands])
     try:
         converted = [x if type(x) in SCALAR_SPECS else ops.operand(x) for x in operands]
     except (TypeError, ValueError) as error:
         raise type(error)(f"{op.name}: {error}") from None
+    if Scalar in map(type, converted):
+        converted = settled(op, converted)
     if any(type(x) is masks.Masked for x in converted):
         return masks.record_masked(op, converted)
     return record_all(op, converted)

@@ -21,9 +21,8 @@ from gradtape.tape.attrs import AttrBuilder
 from gradtape.tape.engine.cache import Cache
 from gradtape.tape.engine.op import Kernel
 from gradtape.tape.engine.program import picker
-from gradtape.tape.engine.spec import Spec
 from gradtape.tape.engine.trace import Step, Trace, Value, steps_in, thread
-from gradtape.tape.operation import ForwardOperation, GradientFunction
+from gradtape.tape.operation import ForwardOperation
 from gradtape.tape.tensor import Operand, Tensor, wrap
 from gradtape.tape.variable import Variable
 
@@ -112,7 +111,7 @@ class Recording:
         """The place of each tracked tensor, by `id`. `values` keeps those ids from being reused."""
         self.variables: dict[Variable, list[int]] = {}
         """For each watched variable, the places of the values that it had when it was used."""
-        self.custom_gradients: dict[int, GradientFunction] = {}
+        self.attachments: dict[int, Any] = {}
         self.sections: list[tuple[Section, str]] = []
         """Each with its name scope. The last one identifies the structure of the whole."""
 
@@ -212,12 +211,12 @@ class Recording:
         place = self.places.get(id(x._tensor()))
         return [] if place is None else [place]
 
-    def attach(self, outputs: list[Tensor], gradient_function: GradientFunction) -> None:
-        """Keep a gradient function with the op just recorded, if it is one that we keep."""
+    def attach(self, outputs: list[Tensor], attachment: Any) -> None:
+        """Keep an attachment with the op just recorded, if it is one that we keep."""
         self.catch_up()
         if any(id(output) in self.places for output in outputs):
             _, _, places = self.sections[-1][0].entries[-1]
-            self.custom_gradients[places.start] = gradient_function
+            self.attachments[places.start] = attachment
 
     def entries(self) -> list[Entry]:
         return [entry for section, _ in self.sections for entry in section.entries]
@@ -231,7 +230,7 @@ class Recording:
             self.values[outputs.start : outputs.stop],
             [index for index, place in enumerate(inputs) if place not in wanted],
             AttrBuilder.of_op(kernel.op.attrs),
-            self.custom_gradients.get(outputs.start),
+            self.attachments.get(outputs.start),
         )
 
     def operations(self) -> list[ForwardOperation]:
@@ -250,7 +249,7 @@ class Recording:
         return operations
 
 
-def as_tensor(value: Any, spec: Spec) -> Any:
+def as_tensor(value: Any, spec: Any) -> Any:
     """Return a kept value as a tensor. A Python scalar gets the dtype that its op gave it."""
     if isinstance(value, Operand):
         return value

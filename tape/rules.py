@@ -10,36 +10,23 @@ from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import Any, TypeAlias
 
-from gradtape.tape import masks
 from gradtape.tape.attrs import AttrBuilder
 from gradtape.tape.backward import Route, input_gradients
 from gradtape.tape.engine.cache import Cache
 from gradtape.tape.engine.op import Kernel, kernel_for
 from gradtape.tape.engine.program import picker
 from gradtape.tape.engine.spec import BOOL, Spec, spec_of
+from gradtape.tape.masks import MASKED, NONE, PLAIN, parts_of, unflatten
 from gradtape.tape.operation import ForwardOperation
 from gradtape.tape.recording import Entry
 from gradtape.tape.registry import GradientRegistry
 from gradtape.tape.subprogram import Subprogram
 from gradtape.tape.table import definitions
 from gradtape.tape.tensor import Tensor
+from gradtape.tape.tracing import Tracing
 
 Parts: TypeAlias = Sequence[Any]
 """A gradient as a program sees it: nothing, a value, or a value and its mask."""
-
-NONE, PLAIN, MASKED = range(3)
-"""The form of a gradient, which is also the number of its parts."""
-
-
-def parts_of(gradient: Tensor | None, form: int = MASKED) -> list[Tensor]:
-    """Take a gradient apart, keeping at most so many parts."""
-    if type(gradient) is masks.Masked:
-        return [gradient.plain, gradient.live] if form == MASKED else [gradient.plain]
-    return [] if gradient is None else [gradient]
-
-
-def whole(parts: Sequence[Tensor]) -> Tensor:
-    return masks.Masked(parts[0], parts[1]) if len(parts) == MASKED else parts[0]
 
 
 class Rule:
@@ -60,9 +47,7 @@ class Rule:
         lengths: list[int] = []
 
         def gradient_function(*stand_ins: Tensor) -> list[Tensor]:
-            rest = iter(stand_ins)
-            given = [whole([next(rest) for _ in parts]) if parts else None for parts in upstream]
-            values = list(rest)
+            given, values = unflatten(stand_ins, forms[count:]), list(stand_ins[part_count:])
             skipped = [index for index in range(count) if forms[index] == NONE]
             attrs = AttrBuilder.of_op(kernel.op.attrs)
             operation = ForwardOperation(
@@ -74,7 +59,7 @@ class Rule:
             return [part for parts in results for part in parts]
 
         specs = [*(spec for parts in upstream for spec in parts), *forward]
-        traced = Subprogram(f"the gradient of {kernel.op.name}", gradient_function, specs)
+        traced = Subprogram(Tracing(f"the gradient of {kernel.op.name}", gradient_function, specs))
         program = traced.frozen()
 
         read = [index - part_count for index in traced.used if index >= part_count]
@@ -126,7 +111,7 @@ def sweep(
     `apply` applies a kernel to some: to arrays, to compute; or to slots, to build a program.
     """
     # A mask is of no use to a gradient that goes no further.
-    form_needed = (dict.fromkeys(route.wanted, PLAIN) | dict.fromkeys(route.inner, MASKED)).get
+    form_needed = (dict.fromkeys(route.wanted, PLAIN) | dict.fromkeys(route.masked, MASKED)).get
     version = registry.version
     for kernel, inputs, outputs in entries:
         key: list[Any] = [kernel, version]

@@ -15,12 +15,21 @@ if TYPE_CHECKING:
 @contextmanager
 def paused(recordings: Sequence[Recording] | None) -> Iterator[None]:
     """Pause those of these recordings that are running in this thread; by default, all."""
-    running = [r for r in thread.trace.readers if recordings is None or r in recordings]
+    trace = thread.trace
+    running = [r for r in trace.readers if recordings is None or r in recordings]
+    if trace.tracing and any(r.running and r not in running for r in recordings or ()):
+        raise RuntimeError(
+            f"stop_recording: this tape is outside the function that {trace.tracing} traces, and "
+            "sees that function as a whole; use gt.no_grad() or gt.stop_gradient inside it"
+        )
+    start = len(trace.log)
     try:
         for recording in running:
             recording.pause()
         yield
     finally:
+        if trace.tracing and recordings is None:  # for the tapes that will see it replayed
+            trace.paused.update(range(start, len(trace.log)))
         for recording in running:
             recording.resume()
 

@@ -35,8 +35,11 @@ class Operand(ArrayMethods):
     def _tracked(self) -> bool:
         """Say whether a gradient would be lost if the value were taken out now."""
         source = self._tensor()._source
-        if type(source) is Trace and source.tracing:
-            return True
+        # Whatever a traced function computes with, a tape outside it may be tracking.
+        traced = self._spec.inexact and thread.trace.tracing
+        return bool(traced or (type(source) is Trace and source.tracing) or self._taped())
+
+    def _taped(self) -> bool:
         return any(recording.tracks(self) for recording in thread.trace.readers)
 
     def _read(self) -> NDArray[Any]:
@@ -50,6 +53,8 @@ class Operand(ArrayMethods):
 
     def _read_untracked(self, how: str) -> NDArray[Any]:
         if self._tracked():
+            if thread.trace.tracing:
+                self._read()  # a stand-in has a better reason to give
             raise TypeError(f"{how} would cut the gradient of a tracked tensor. {_WAYS_OUT}")
         return self._read()
 

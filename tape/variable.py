@@ -5,7 +5,9 @@ from __future__ import annotations
 import itertools
 from collections import deque
 from collections.abc import Callable, Sequence
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
 
 from gradtape.tape.engine.flush import flush, lock, read
 from gradtape.tape.engine.trace import Cell, Trace, thread
@@ -27,28 +29,38 @@ class Variable(Operand, Cell):
     what was already recorded. Variables are hashed by identity.
     """
 
-    __slots__ = ("_spec", "_serial", "trainable", "name")
+    __slots__ = ("_serial", "trainable", "name")
 
     _value: Tensor
+    """Its own value. While an `Overlay` is entered, the thread sees another."""
 
     def __init__(self, value: TensorLike, trainable: bool = True, name: str | None = None) -> None:
         value = ops.operand(value)
-        if trainable and value._tracked():
+        if trainable and value._taped():
             raise ValueError(
                 "Variable: a gradient cannot flow into a trainable variable's initial value, and "
                 "this one is tracked by a tape. Pass gt.stop_gradient(value)"
             )
         self.trainable = trainable
         self._serial = next(_serials)
-        scope = thread.trace.scope
-        self.name = scope + (f"Variable_{self._serial}" if name is None else name)
+        trace = thread.trace
+        self.name = trace.scope + (f"Variable_{self._serial}" if name is None else name)
         tensor = value._tensor()
         pending = type(tensor._source) is Trace
-        self._value = _version(tensor, tensor.dtype) if pending else wrap(read(tensor))
-        self._spec = self._value._spec
+        if pending and trace.tracing:  # its value is known only once the traced function has run
+            self._value = wrap(np.zeros(tensor.shape, tensor.dtype))
+            assign_together([self], lambda: [version(tensor, tensor.dtype)])
+        else:
+            self._value = version(tensor, tensor.dtype) if pending else wrap(read(tensor))
+        if trace.tracing:
+            trace.overlay.made_variables = True
 
     def _tensor(self) -> Tensor:
-        return self._value
+        overlay = thread.trace.overlay
+        return overlay.value_of(self) if overlay else self._value
+
+    if not TYPE_CHECKING:
+        _spec = property(lambda self: self._tensor()._spec)
 
     def assign(self, value: TensorLike) -> Self:
         """Replace the value with one of the same shape, cast to the variable's dtype."""
@@ -79,7 +91,7 @@ class Variable(Operand, Cell):
                     f"{name}: variable {self.name!r} is {self.dtype}, and cannot take a "
                     f"{value.dtype} value; convert it with .astype() if the loss is intended"
                 )
-            return [_version(value, self.dtype)]
+            return [version(value, self.dtype)]
 
         assign_together([self], new_values)
         return self
@@ -132,7 +144,7 @@ class Variable(Operand, Cell):
         return self._describe(f"name={self.name!r}", *["trainable=False"] * (not self.trainable))
 
 
-def _version(value: Tensor, dtype: Any) -> Tensor:
+def version(value: Tensor, dtype: Any) -> Tensor:
     """Return a tensor equal to `value` that no tape tracks and nobody else holds."""
     with no_grad():
         return ops.identity(value) if value.dtype == dtype else ops.astype(value, dtype)
@@ -160,11 +172,16 @@ def assign_together(
     An update ends a step, so the next tape flushes it. A random draw belongs to the step ahead.
     """
     trace = thread.trace
+    if trace.overlay:
+        with no_grad():
+            trace.overlay.assign(variables, new_values())
+        trace.overlay.ends_step |= ends_step
+        return None
     if trace.readers:
         with no_grad():
             return assign_together(variables, new_values, ends_step)
     again = variables[0]._value._source is trace
-    if again and len(trace.log) > _SLOTS_PER_ROUND and not (trace.depth or trace.tracing):
+    if again and len(trace.log) > _SLOTS_PER_ROUND and not trace.depth:
         flush(trace)
     with lock:
         values = new_values()

@@ -37,7 +37,7 @@ class Adam(Optimizer):
         self._counters = [Variable(np.zeros(len(self.variables)), trainable=False, name="steps")]
 
     def _hyperparameters(self) -> tuple[Any, ...]:
-        return self.lr, *self.betas, self.eps, self.weight_decay
+        return self.lr_variable, *self.betas, self.eps, self.weight_decay
 
     def _options(self) -> Hashable:
         return self.weight_decay != 0

@@ -9,6 +9,7 @@ from typing import Any
 import jax
 import numpy as np
 
+from gradtape import ops
 from gradtape.ops.conversion import operand
 from gradtape.optim.state import State
 from gradtape.tape import Tensor, TensorLike, Variable
@@ -16,7 +17,10 @@ from gradtape.tape.engine import spec_of
 from gradtape.tape.engine.trace import thread
 from gradtape.tape.masks import plain
 from gradtape.tape.promotion import RANK
+from gradtape.tape.scalar import Scalar
 from gradtape.tape.subprogram import Subprogram
+from gradtape.tape.tensor import wrap
+from gradtape.tape.tracing import Tracing
 from gradtape.tape.variable import assign_together, refuse_tracked
 
 _SCALAR = spec_of((), np.dtype(np.float64))
@@ -37,12 +41,32 @@ class Optimizer:
         self.variables: list[Variable]
         self.variables, self._structure = jax.tree.flatten(variables)
         self._check_variables()
-        self._require("lr", lr, not isinstance(lr, int | float) or lr >= 0, "0 or more")
+        self.lr_variable = Variable(0.0, trainable=False, name="lr")
+        """Holds `lr`, which is therefore data to `gt.function`."""
         self.lr = lr
-        """The learning rate. Set it at any time."""
         self._states: list[State] = []
         self._counters: list[Variable] = []
         self._updates: dict[Hashable, tuple[Subprogram, list[Variable]]] = {}
+
+    @property
+    def lr(self) -> Any:
+        """The learning rate. Set it at any time: to a number, a tensor, or a variable to follow."""
+        variable = self.lr_variable
+        return Scalar(ops.asarray(variable)) if thread.trace.tracing else variable.item()
+
+    @lr.setter
+    def lr(self, value: Any) -> None:
+        if isinstance(value, int | float | np.number):
+            self._require("lr", value, bool(value >= 0), "0 or more")
+            if not thread.trace.overlay:  # no op is recorded, so the step's program stays the same
+                self.lr_variable._value = wrap(np.array(value, self.lr_variable.dtype))
+                return
+        value = operand(value)
+        self._require("lr's shape", value.shape, not value.shape, "(): one number")
+        if isinstance(value, Variable):
+            self.lr_variable = value
+        else:
+            self.lr_variable.assign(value)
 
     def _check_variables(self) -> None:
         if not self.variables:
@@ -102,7 +126,7 @@ class Optimizer:
             return float(x)
         x = operand(x)
         self._require("a hyperparameter's shape", x.shape, not x.shape, "(): one number")
-        return x.astype(np.float64)
+        return x if x._spec is _SCALAR else x.astype(np.float64)
 
     def _checked(self, nest: Any) -> dict[int, Any]:
         """Return the gradients that are not None, by the position of their variable."""
@@ -152,7 +176,7 @@ class Optimizer:
             return [value.astype(v.dtype) for value, v in zip(values, written)]
 
         specs = [v._spec for v in written + variables] + [_SCALAR] * number_count
-        return Subprogram(f"{self._name}.step", update, specs), written
+        return Subprogram(Tracing(f"{self._name}.step", update, specs)), written
 
     def __getstate__(self) -> dict[str, Any]:
         return {**vars(self), "_updates": {}}

@@ -31,7 +31,7 @@ class SGD(Optimizer):
         self._options()
 
     def _hyperparameters(self) -> tuple[Any, ...]:
-        return self.lr, self.momentum, self.weight_decay
+        return self.lr_variable, self.momentum, self.weight_decay
 
     def _options(self) -> Hashable:
         if self.momentum and not self._states:

@@ -11,6 +11,8 @@ import jax
 from gradtape import ops
 from gradtape.ops.conversion import operand
 from gradtape.tape import GradientTape, Tensor, Variable
+from gradtape.tape.engine import Shape
+from gradtape.transforms.nests import paths
 
 
 class Taped:
@@ -55,25 +57,40 @@ class Taped:
                 )
 
     def _path(self, index: int) -> str:
-        nest = self._structure.unflatten(range(self._structure.num_leaves))
-        return str(jax.tree_util.keystr(jax.tree.leaves_with_path(nest)[index][0]))
+        return paths(self._structure.unflatten(self._arguments))[index]
 
-    def pull_back(self, cotangents: list[Any] | None = None) -> tuple[Any, ...]:
-        """Return the gradient of each argument, given one for each leaf of the value."""
+    def gradients(self, cotangents: Sequence[Any] | None = None) -> list[Tensor | None]:
+        """Return the gradient of each argument's leaves, given that of each leaf of the value.
+
+        None stands for zeros, on both sides.
+        """
+        targets = jax.tree.leaves(self.value)
+        if cotangents is not None:
+            targets = [y for y, g in zip(targets, cotangents) if g is not None]
+            cotangents = [g for g in cotangents if g is not None]
+        gradients: list[Tensor | None]
         gradients, through_closures = self._tape.gradient(
-            jax.tree.leaves(self.value), (self._arguments, self._variables), cotangents, "none"
+            targets, (self._arguments, self._variables), cotangents, "none"
         )
-        for index, gradient in enumerate(gradients):
-            if gradient is None and through_closures.get(index) is not None:
+        for index, gradient in through_closures.items():
+            if gradients[index] is None and gradient is not None:
                 raise ValueError(
                     f"{self._name}: the function ignores argument {self._path(index)} and uses "
                     f"its variable {self._variables[index].name!r} through a closure, so a "
                     "gradient of zero would be wrong. Use the argument, or a gt.GradientTape"
                 )
-            if gradient is None:
-                gradients[index] = ops.zeros_like(self._arguments[index])
-        nest: tuple[Any, ...] = self._structure.unflatten(gradients)
+        return gradients
+
+    def nested(self, gradients: Sequence[Tensor | None], rows: Shape = ()) -> tuple[Any, ...]:
+        """Nest gradients as the arguments are, with zeros for None. Jacobians have `rows`."""
+        nest: tuple[Any, ...] = self._structure.unflatten(
+            ops.zeros(rows + x.shape, x.dtype) if g is None else g
+            for g, x in zip(gradients, self._arguments)
+        )
         return nest
+
+    def pull_back(self, cotangents: Sequence[Any] | None = None) -> tuple[Any, ...]:
+        return self.nested(self.gradients(cotangents))
 
 
 def partial_in(

@@ -53,8 +53,8 @@ class Call(Kernel):
     multiple = reads_much = True
     body: Program
 
-    def __init__(self, program: Program) -> None:
-        self.body = program
+    def __init__(self, program: Program, op: Op = op) -> None:
+        self.op, self.body = op, program
         self.weight = 1 + len(program.instructions)
         self.inputs = self.operands = program.input_specs
         self.outputs = tuple([program.specs[slot] for slot in program.outputs])

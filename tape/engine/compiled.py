@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
-from dataclasses import replace
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
-from typing import Any
 
 from gradtape.tape.engine import backend
 from gradtape.tape.engine.cache import Cache
-from gradtape.tape.engine.passes import passes
+from gradtape.tape.engine.evidence import checks_ahead, with_evidence
+from gradtape.tape.engine.passes import optimised
 from gradtape.tape.engine.program import Program
 from gradtape.tape.engine.spec import Array
 
@@ -37,7 +36,6 @@ class Executable:
     def __init__(self, program: Program) -> None:
         self.program = program
         self.cost = sum(instruction.kernel.cost for instruction in program.instructions)
-        self.verified = [i for i in program.instructions if i.kernel.verified]
         arrays = len(program.inputs) + len(program.outputs)
         tiny = sum(spec.size for spec in program.specs) < _TINY_ELEMENTS
         self._call_cost = _CALL_COST + _CALL_COST_PER_ARRAY * arrays + _HANDOVER_COST * (not tiny)
@@ -49,14 +47,18 @@ class Executable:
         self.order = list(range(len(program.outputs)))
         """Which output each of `function`'s first results is. Evidence to verify follows."""
         self.failure: str | None = None
+        self.check_first: Callable[[Sequence[Array]], None] | None = None
+        """Raises if the inputs are invalid, where that is cheap to find out before the run."""
+        self.verify: Callable[[Array], None] | None = None
+        """Otherwise, this checks the last of `function`'s results."""
 
     @cached_property
     def optimised(self) -> Program:
-        evidence = tuple(instruction.results[-1] for instruction in self.verified)
-        program = replace(self.program, outputs=self.program.outputs + evidence)
-        for rewrite in passes:
-            program = rewrite(program)
-        return program
+        program = self.program
+        self.check_first = checks_ahead(program, self.cost)
+        if self.check_first is None:
+            program, self.verify = with_evidence(program)
+        return optimised(program)
 
     def why_cold(self, eager: bool = False) -> str | None:
         """Say why the program should not be compiled now, or return None if it should."""
@@ -84,7 +86,7 @@ class Executable:
         """Set `function`. `replaced` maps each input that may be donated to its successor."""
         program = self.optimised
         # A failed check must find the inputs intact.
-        pairs = [] if self.verified else sorted(replaced.items())
+        pairs = [] if self.verify else sorted(replaced.items())
         # JAX gives donated buffers to results first come, first served. With the successors first
         # and in order, each update happens in place.
         successors = [output for _, output in pairs]
@@ -97,12 +99,6 @@ class Executable:
         donated = [position for position, _ in pairs]
         self.order, self.donated, self.function = order, donated, backend.jit(function, donated)
         _compiled.put(self.program.key(), self, len(self.program.instructions) + _CODE_WEIGHT)
-
-    def verify(self, results: list[Any]) -> None:
-        for instruction, evidence in zip(self.verified, results[len(self.order) :]):
-            op = instruction.kernel.op
-            assert op.verify is not None
-            op.verify(evidence, **op.attrs)
 
 
 _CODE_WEIGHT = 500

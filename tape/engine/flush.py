@@ -124,10 +124,11 @@ def _run_compiled(trace: Trace, plan: Plan) -> None:
                 arguments[position] = backend.device_copy(arguments[position])
         arguments += plan.pack_scalars(log)
         results: Iterable[Array]
-        if executable.verified:
-            results = executable.function(*arguments)
-            executable.verify(results)
-            del results[len(outputs) :]
+        if executable.check_first:
+            executable.check_first(arguments)
+        if executable.verify:
+            *results, evidence = executable.function(*arguments)
+            executable.verify(evidence)
         else:
             results = chain.from_iterable(starmap(executable.function, [arguments]))
         _commit(trace, [outputs[output] for output in executable.order], results)

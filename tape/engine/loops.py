@@ -44,7 +44,7 @@ ROW = Op("Row", lambda xp, x, index: x[index], lambda x, index: spec_of(x.shape[
 _COLLECT = Op("Collect", _collect)
 
 
-def loop(body: Program, carried: int, scanned: int, count: int) -> Op:
+def loop(body: Program, carried: int, scanned: int, count: int, reverse: bool = False) -> Op:
     """Return the op that runs `body` `count` times.
 
     Its operands are `carried` values that each iteration hands to the next, then `scanned` stacks
@@ -58,7 +58,7 @@ def loop(body: Program, carried: int, scanned: int, count: int) -> Op:
             return results[:carried], results[carried:]
 
         stacks = operands[carried : carried + scanned]
-        state, outputs = jax.lax.scan(iterate, list(operands[:carried]), stacks, count)
+        state, outputs = jax.lax.scan(iterate, list(operands[:carried]), stacks, count, reverse)
         return [*state, *outputs]
 
     specs = [body.specs[slot] for slot in body.outputs]

@@ -11,3 +11,10 @@ passes: list[Callable[[Program], Program]] = [roll_loops]
 Passes that know particular ops live with those ops and insert themselves here. Call
 `clear_caches()` for a change to reach programs that have already been seen.
 """
+
+
+def optimised(program: Program) -> Program:
+    """Return the program after every pass."""
+    for rewrite in passes:
+        program = rewrite(program)
+    return program

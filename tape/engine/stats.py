@@ -11,6 +11,12 @@ from gradtape.tape.engine.program import Program
 counts: Counter[str] = Counter()
 recent: deque[tuple[Plan, str | None]] = deque(maxlen=4)
 """The latest runs, each with the reason why it was cold."""
+retraces: deque[str] = deque(maxlen=16)
+
+
+def note_retrace(reason: str) -> None:
+    counts["retraces"] += 1
+    retraces.append(reason)
 
 
 @dataclass(frozen=True)
@@ -42,13 +48,20 @@ class Stats:
     """Whole programs compiled."""
     recent: tuple[Run, ...]
     """The last few runs, oldest first."""
+    retraces: int
+    """How often a `gt.function` has been traced after its first time."""
+    retrace_reasons: tuple[str, ...]
+    """Why, for the latest of those, oldest first."""
 
     def __str__(self) -> str:
         totals = (
             f"compiled runs: {self.compiled_runs}, cold runs: {self.cold_runs}, "
-            f"compilations: {self.compilations}"
+            f"compilations: {self.compilations}, retraces: {self.retraces}"
         )
-        return "\n".join([totals, "latest runs:", *(f"  {run}" for run in self.recent)])
+        lines = [totals, "latest runs:", *(f"  {run}" for run in self.recent)]
+        if self.retrace_reasons:
+            lines += ["latest retraces:", *(f"  {reason}" for reason in self.retrace_reasons)]
+        return "\n".join(lines)
 
 
 def stats() -> Stats:
@@ -57,7 +70,8 @@ def stats() -> Stats:
     Pending ops are not counted until they run; `gt.sync()` runs them.
     """
     runs = tuple(_describe(plan.program(), why_cold) for plan, why_cold in list(recent))
-    return Stats(counts["compiled_runs"], counts["cold_runs"], counts["compilations"], runs)
+    totals = counts["compiled_runs"], counts["cold_runs"], counts["compilations"]
+    return Stats(*totals, runs, counts["retraces"], tuple(retraces))
 
 
 def _describe(program: Program, why_cold: str | None) -> Run:

@@ -94,6 +94,7 @@ class Trace:
     __slots__ = (
         "log", "leaves", "cells", "assignments", "borrowed", "cap", "host_bytes", "step_ended",
         "new_steps", "epoch", "mode", "readers", "depth", "scope", "tracing", "around",
+        "overlay", "paused", "attached",
     )  # fmt: skip
 
     log: list[Any]
@@ -119,6 +120,12 @@ class Trace:
         self.around: list[Trace] = []
         """The traces whose pending values it may capture."""
         self.mode = "auto"
+        # The engine only carries the next few, for `gradtape.tape`.
+        self.overlay: Any = None
+        self.paused: set[int] = set()
+        """The slots of a sub-program that were filled under `no_grad`."""
+        self.attached: dict[int, Any] = {}
+        """What came with an op of a sub-program, for its gradient, by its first result's slot."""
         self.scope = ""
         self.readers: list[Any] = []
         self.depth = 0

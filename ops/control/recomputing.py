@@ -1,0 +1,40 @@
+"""`Recompute`: a traced function as one op, so that a tape keeps none of its intermediates."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any
+
+import jax
+import numpy as np
+
+from gradtape.ops.define import define
+from gradtape.tape import Tensor
+from gradtape.tape.engine import Array, Program
+from gradtape.tape.engine.cold import Call
+from gradtape.tape.record import record_all
+from gradtape.tape.replay import Body, attach, write_back
+from gradtape.tape.tracing import Tracing
+
+RECOMPUTE = define("Recompute", "")
+
+
+def _barrier(xp: Any, *arrays: Array) -> Sequence[Array]:
+    return arrays if xp is np else tuple(jax.lax.optimization_barrier(arrays))
+
+
+BARRIER = define("Barrier", _barrier, lambda *specs: specs)
+"""Passes its operands on, once all are ready. XLA cannot tell that they are the same values."""
+
+
+def call_as_one_op(tracing: Tracing) -> list[Tensor]:
+    """Record a traced function without arguments as a single op, and return its results."""
+    outputs = record_all(_kernel(tracing.script.program), tracing.captured)
+    attach(outputs, Body((), tracing))
+    return write_back("recompute_grad", tracing, outputs)
+
+
+@lru_cache(maxsize=256)
+def _kernel(program: Program) -> Call:
+    return Call(program, RECOMPUTE)
