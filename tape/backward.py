@@ -45,7 +45,7 @@ class Route:
                 self.inner.update(outputs)
                 self.entries.append(entry)
         self.masked = self.inner | self.sources if nested else self.inner
-        """Where masks are kept: at the sources too, if this is `nested` in another backward pass."""
+        """Where masks are kept: at the sources too, if another backward pass goes on from them."""
 
 
 def step_back(

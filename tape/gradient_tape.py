@@ -78,7 +78,7 @@ class GradientTape:
     def watch(self, nest: Any) -> None:
         """Track every tensor and variable in `nest` from here on."""
         self._recording.catch_up()
-        for x in _operands("watch", nest):
+        for x in _operands("watch", [nest]):
             self._recording.watch(x)
 
     def watched_variables(self) -> tuple[Variable, ...]:
@@ -164,7 +164,12 @@ class GradientTape:
             return jacobians(name, pull_back, target._spec, batch_axes)
 
         return self._answer(
-            name, [target], sources, unconnected, blocks, lambda x: target.shape + x.shape[batch_axes:]
+            name,
+            [target],
+            sources,
+            unconnected,
+            blocks,
+            lambda x: target.shape + x.shape[batch_axes:],
         )
 
     def _answer(
@@ -213,7 +218,9 @@ class GradientTape:
 
 
 def _operands(what: str, nest: Any) -> list[Operand]:
-    leaves: list[Any] = [None] if nest is None else jax.tree.leaves(nest)
+    if nest is None:
+        raise TypeError(f"{what} cannot be None; give a tensor, or a nest of them")
+    leaves: list[Any] = jax.tree.leaves(nest)
     for x in leaves:
         if not isinstance(x, Operand):
             raise TypeError(

@@ -35,7 +35,10 @@ def jacobians(
     count = math.prod(shape)
     if count == 1:
         gradients = pull_back(ops.ones(target.shape, target.dtype))
-        return [g if g is None else ops.reshape(g, target.shape + g.shape[batch_axes:]) for g in gradients]
+        return [
+            g if g is None else ops.reshape(g, target.shape + g.shape[batch_axes:])
+            for g in gradients
+        ]
     connected: list[bool] = []
 
     def row(index: Tensor) -> list[Tensor]:

@@ -124,7 +124,5 @@ def write_back(name: str, tracing: Tracing, outputs: Sequence[Tensor]) -> list[T
         values = outputs[tracing.result_count :]
         for variable, value in zip(variables, values):
             refuse_tracked(name, variable, value)
-        assign_together(
-            variables, lambda: [version(x, x.dtype) for x in values], tracing.ends_step
-        )
+        assign_together(variables, lambda: [version(x, x.dtype) for x in values], tracing.ends_step)
     return list(outputs[: tracing.result_count])

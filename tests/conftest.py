@@ -1,3 +1,4 @@
+import jax
 import pytest
 from hypothesis import HealthCheck, settings
 
@@ -31,3 +32,10 @@ def nothing_left_pending():
     yield
     with gt.execution("immediate"):
         pass
+
+
+@pytest.fixture
+def jax_in_float64():
+    """Let JAX compute the expected values in full precision."""
+    with jax.enable_x64(True):
+        yield

@@ -7,6 +7,9 @@ from collections import Counter
 from contextlib import contextmanager
 from pathlib import Path
 
+import jax
+import numpy as np
+
 import gradtape as gt
 
 ROOT = Path(__file__).parents[1]
@@ -43,3 +46,10 @@ def descend(optimizer, loss_of, *args):
         loss = loss_of(*args)
     optimizer.step(tape.gradient(loss, optimizer.variables))
     return loss
+
+
+def assert_nests_close(ours, theirs, rtol=1e-10):
+    """Compare two nests of arrays: their structure, then each leaf's shape, dtype and values."""
+    assert jax.tree.structure(ours) == jax.tree.structure(theirs)
+    for y, expected in zip(jax.tree.leaves(ours), jax.tree.leaves(theirs)):
+        np.testing.assert_allclose(np.asarray(y), np.asarray(expected), rtol, rtol / 100, strict=True)

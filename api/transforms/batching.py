@@ -36,9 +36,13 @@ def vmap(f: Callable[..., Any], in_axes: Any = 0, out_axes: Any = 0) -> Callable
         mapped = [index for index, axis in enumerate(axes) if axis is not None]
 
         def name(index: int) -> str:
-            return ([f"args{p}" for p in paths(args)] + [f"kwargs{p}" for p in paths(kwargs)])[index]
+            return ([f"args{p}" for p in paths(args)] + [f"kwargs{p}" for p in paths(kwargs)])[
+                index
+            ]
 
-        stacks = [_axis_first(operand(leaves[i]), axes[i], functools.partial(name, i)) for i in mapped]
+        stacks = [
+            _axis_first(operand(leaves[i]), axes[i], functools.partial(name, i)) for i in mapped
+        ]
         if not stacks:
             raise ValueError("vmap: no argument is mapped; give one an axis in in_axes")
         count = len(stacks[0])
@@ -62,7 +66,9 @@ def vmap(f: Callable[..., Any], in_axes: Any = 0, out_axes: Any = 0) -> Callable
         places = _per_leaf("out_axes", out_axes, flat.result.unflatten(results))
         if None in places:
             raise ValueError("vmap: out_axes cannot be None; give an axis, and take one example")
-        return flat.result.unflatten(ops.moveaxis(y, 0, a) if a else y for y, a in zip(results, places))
+        return flat.result.unflatten(
+            ops.moveaxis(y, 0, a) if a else y for y, a in zip(results, places)
+        )
 
     return wrapper
 

@@ -142,7 +142,11 @@ class _Walk:
                 self._todo.append((label, frozenset(x)))
                 return
             for key in x if isinstance(x, dict) else range(len(x)):
-                read = partial(x.get, key, _ABSENT) if isinstance(x, dict) else partial(x.__getitem__, key)
+                read = (
+                    partial(x.get, key, _ABSENT)
+                    if isinstance(x, dict)
+                    else partial(x.__getitem__, key)
+                )
                 self._follow(f"{label}[{key!r}]", read)
         elif isinstance(x, Iterator):
             self._iterators.append(label)
@@ -211,8 +215,9 @@ def _unchanged(array: Any) -> Callable[[], bool]:
 
     def check() -> bool:
         now = np.asarray(array, order="C")
-        same_kind = now.shape == shape and now.dtype == dtype
-        return same_kind and snapshot == (now.tobytes() if dtype.hasobject else now.ravel().view("B").data)
+        # A bytearray compares itself with any buffer by `memcmp`, which needs no copy.
+        data: Any = now.tobytes() if dtype.hasobject else now.ravel().view("B").data
+        return (now.shape, now.dtype) == (shape, dtype) and bool(snapshot == data)
 
     return check
 

@@ -58,7 +58,9 @@ class OnLeaves:
 
     def __call__(self, *stand_ins: Tensor) -> list[Tensor]:
         leaves = dict(enumerate(self._leaves)) | dict(zip(self._traced, stand_ins))
-        results, self.result = jax.tree.flatten(self._f(*self._structure.unflatten(leaves.values())))
+        results, self.result = jax.tree.flatten(
+            self._f(*self._structure.unflatten(leaves.values()))
+        )
         return list(map(ops.asarray, results))
 
 
@@ -83,6 +85,8 @@ def flatten(nest: Any) -> tuple[Tensor, Callable[[TensorLike], Any]]:
                 f"unflatten: the vector has shape {vector.shape}; give one of {ends[-1]} numbers"
             )
         pieces = ops.split(vector, ends[1:-1])
-        return structure.unflatten(x.reshape(s.shape).astype(s.dtype) for x, s in zip(pieces, specs))
+        return structure.unflatten(
+            x.reshape(s.shape).astype(s.dtype) for x, s in zip(pieces, specs)
+        )
 
     return ops.concatenate(leaves or [ops.zeros(0)], None), unflatten

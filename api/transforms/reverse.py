@@ -68,7 +68,6 @@ class Taped:
         if cotangents is not None:
             targets = [y for y, g in zip(targets, cotangents) if g is not None]
             cotangents = [g for g in cotangents if g is not None]
-        gradients: list[Tensor | None]
         gradients, through_closures = self._tape.gradient(
             targets, (self._arguments, self._variables), cotangents, "none"
         )
@@ -79,7 +78,7 @@ class Taped:
                     f"its variable {self._variables[index].name!r} through a closure, so a "
                     "gradient of zero would be wrong. Use the argument, or a gt.GradientTape"
                 )
-        return gradients
+        return list(gradients)
 
     def nested(self, gradients: Sequence[Tensor | None], rows: Shape = ()) -> tuple[Any, ...]:
         """Nest gradients as the arguments are, with zeros for None. Jacobians have `rows`."""

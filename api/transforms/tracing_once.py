@@ -39,7 +39,9 @@ class _Trace:
         leaves, structure = jax.tree.flatten(call)
         traced = [index for index, entry in enumerate(signature) if type(entry) is Spec]
         # Holding the other arguments keeps their ids, which are in the signature, from reuse.
-        self._static = {p: x for p, x, s in zip(_names(call), leaves, signature) if type(s) is tuple}
+        self._static = {
+            p: x for p, x, s in zip(_names(call), leaves, signature) if type(s) is tuple
+        }
         self.guards = Guards({name: f, "the gradient registry": default_registry, **self._static})
 
         def flat(*stand_ins: Tensor) -> list[Tensor]:
@@ -178,7 +180,9 @@ def _difference(old: tuple[Any, ...], new: tuple[Any, ...], call: Any) -> str:
     def describe(entry: Any) -> str:
         if type(entry) is Spec:
             return repr(entry)
-        return repr(entry[1]) if entry[0] in _BY_VALUE else f"the {entry[0].__name__} at {entry[1]:#x}"
+        return (
+            repr(entry[1]) if entry[0] in _BY_VALUE else f"the {entry[0].__name__} at {entry[1]:#x}"
+        )
 
     for name, before, now in zip(_names(call), old[2:], new[2:]):
         if before != now:
