@@ -52,4 +52,6 @@ def assert_nests_close(ours, theirs, rtol=1e-10):
     """Compare two nests of arrays: their structure, then each leaf's shape, dtype and values."""
     assert jax.tree.structure(ours) == jax.tree.structure(theirs)
     for y, expected in zip(jax.tree.leaves(ours), jax.tree.leaves(theirs)):
-        np.testing.assert_allclose(np.asarray(y), np.asarray(expected), rtol, rtol / 100, strict=True)
+        np.testing.assert_allclose(
+            np.asarray(y), np.asarray(expected), rtol, rtol / 100, strict=True
+        )

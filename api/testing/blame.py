@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from gradtape.tape import default_registry
+from gradtape.tape import Tensor, default_registry
 from gradtape.tape.backward import input_gradients
 from gradtape.tape.recording import STOP_GRADIENT, Entry, descendants
 from gradtape.tape.registry import entered_registry
@@ -37,7 +37,10 @@ def culprit(projection: Projection, probe: Probe, rng: np.random.Generator) -> s
 
     def is_faulty(entry: Entry) -> bool:
         kernel, inputs, outputs = entry
-        operation = recording.operation(entry, moving & set(recording.places.values()))
+        tensors = [p for p in inputs if isinstance(recording.values[p], Tensor)]
+        operation = recording.operation(
+            entry, {p for p in tensors if recording.values[p]._spec.inexact}
+        )
         upstream = [
             shaped_like(y, weights(rng, as_vector(y._read()).size)).astype(y.dtype)
             if y._spec.inexact

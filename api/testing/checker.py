@@ -69,6 +69,9 @@ def _first_fault(subject: Subject, order: int, rng: np.random.Generator) -> Repo
         if probe.verdict == "wrong":  # which matters more than any kink that came before
             return _describe(*narrowed(projection, probe), order, rng)
         found = found or (projection, probe)
+    for name, y in run.results.items():
+        for index in np.argwhere(np.isnan(y._read()))[:1].tolist():
+            return Report("edge", order, note=f"{name}{index or ''} is NaN")
     return found and _describe(*narrowed(*found), order, rng)
 
 
@@ -77,10 +80,11 @@ def _describe(projection: Projection, probe: Probe, order: int, rng: np.random.G
     index, part = _locate(subject.point[probe.position], probe.elements[0])
     if len(probe.elements) > 1:
         part = f" and {len(probe.elements) - 1} more, along a random direction"
-    result = f"a weighted sum of {projection.name}"
+    result, weight = f"a weighted sum of {projection.name}", 1.0
     if len(projection.live) == 1:
         place, which = _locate(y, projection.live[0])
         result = projection.name + (str(list(place)) if place else "") + which
+        weight = float(projection.seed[projection.live[0]])
     estimate, slope = probe.estimate, probe.claim.slope
     size = probe.claim.size(estimate) or 1.0
     steps = (probe.line.length * 10.0 ** (-k / 2) for k in range(2, 27))
@@ -91,9 +95,9 @@ def _describe(projection: Projection, probe: Probe, order: int, rng: np.random.G
         argument=subject.names[probe.position],
         index=index,
         result=result,
-        analytical=slope,
-        numerical=estimate.value,
-        error=estimate.error,
+        analytical=slope / weight,
+        numerical=estimate.value / weight,
+        error=estimate.error / abs(weight),
         op=culprit(projection, probe, rng) if probe.verdict == "wrong" else None,
         curve=tuple((h, abs((change(h) - change(-h)) / (2 * h) - slope) / size) for h in steps),
         note=part,

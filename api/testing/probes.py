@@ -46,7 +46,7 @@ class Projection:
         self.run, self.name = run, name
         self.value = as_vector(run.results[name]._read())
         # An infinite result, such as a masked logit, has no slope to check.
-        self.live = np.flatnonzero(~np.isinf(self.value) & (seed != 0))
+        self.live = np.flatnonzero(np.isfinite(self.value) & (seed != 0))
         self.seed = seed
 
     def gradients(self, factor: float = 1.0) -> list[Vector]:
@@ -65,6 +65,9 @@ class Projection:
 
     @functools.cached_property
     def _rounded_otherwise(self) -> list[list[Vector]]:
+        # Doubling is exact. A rule that it changes is not noisy, but not linear, and so wrong.
+        if not all(map(np.array_equal, self.gradients(2.0), self.claimed)):
+            return []
         return [self.gradients(factor) for factor in (0.7312, 1.1937, 1.6553)]
 
     def line(self, position: int, elements: Indices, direction: Vector) -> Line:
@@ -86,7 +89,7 @@ class Projection:
 
         def noise() -> float:
             others = (g[position][elements] * direction - terms for g in self._rounded_otherwise)
-            return max(map(_norm, others))
+            return max(map(_norm, others), default=0.0)
 
         claim = Claim(
             slope,
@@ -127,9 +130,7 @@ class Run:
         """Yield a probe for each element that is not found right, as far as the budget goes."""
         for name, y in self.results.items():
             count = as_vector(y._read()).size
-            projection = Projection(
-                self, name, weights(self._rng, count) if count > 1 else np.ones(count)
-            )
+            projection = Projection(self, name, weights(self._rng, count))
             for position, x in enumerate(self.vectors):
                 for elements in _by_magnitude(x) if count else ():
                     probe = functools.partial(self._probe, projection, position)
@@ -171,7 +172,7 @@ def narrowed(projection: Projection, probe: Probe) -> tuple[Projection, Probe]:
     while len(live) > 1:
         for half in np.array_split(live, 2):
             seed = np.zeros_like(projection.seed)
-            seed[half] = projection.seed[half] if len(half) > 1 else 1
+            seed[half] = projection.seed[half]
             part = Projection(projection.run, projection.name, seed)
             found = part.probe(probe.position, probe.elements, probe.direction)
             if found.verdict == probe.verdict:

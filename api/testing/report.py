@@ -47,7 +47,7 @@ class Report:
         if self.verdict == "right":
             return f"right gradients, to order {self.order}, for all {self.elements} elements"
         if not self.argument:
-            return f"cannot decide: {self.note}"
+            return f"cannot check: {self.note}"
         where = self.argument + (f" at index {self.index}" if self.index else "")
         lines = [
             _HEADLINES[self.verdict] + f" (order {self.order})" * (self.order > 1),

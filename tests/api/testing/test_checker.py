@@ -48,7 +48,11 @@ FAULTS = {
     "tiny arguments": (gt.log, lambda g, x: 1.01 * g / x, 1e-30 * abs(X)),
     "tiny arguments of a wide function": (gt.exp, lambda g, x: 1.01 * g, 1e-30 * X),
     "huge arguments": (gt.sin, lambda g, x: 1.01 * g * gt.cos(x), 1e6 * X),
-    "the smallest of mixed arguments": (gt.sin, lambda g, x: g * gt.cos(x) * (abs(x) > 1e-8), X * [1, 1, 1e-12, 1, 1]),
+    "the smallest of mixed arguments": (
+        gt.sin,
+        lambda g, x: g * gt.cos(x) * (abs(x) > 1e-8),
+        X * [1, 1, 1e-12, 1, 1],
+    ),
     "at zero": (gt.sin, lambda g, x: 2 * g, np.zeros(2)),
     "NaN": (gt.sin, lambda g, x: g * gt.cos(x) * (x - X[3]) / (x - X[3]), X),
     "straight through": (gt.round, lambda g, x: g, X),
@@ -69,13 +73,20 @@ def test_the_report_names_the_element_both_values_and_the_op():
     f = with_rule(*FAULTS["one of thousands"][:2])
     report = report_of(lambda n, p: {"y": f(p["w"] * n) + p["b"]}, 1, {"w": MANY, "b": 1.0})
     slope = 1 - np.tanh(MANY[24, 34]) ** 2
-    assert (report.argument, report.index, report.result) == ("args[1]['w']", (24, 34), "result['y'][24, 34]")
+    assert (report.argument, report.index, report.result) == (
+        "args[1]['w']",
+        (24, 34),
+        "result['y'][24, 34]",
+    )
     assert (report.analytical, report.numerical) == pytest.approx((1.01 * slope, slope))
     assert "CustomGradient of planted" in str(report)
 
 
 def test_a_users_op_is_blamed_among_right_ones():
-    right, wrong = gt.define_op("RightCube", lambda x: x**3), gt.define_op("WrongCube", lambda x: x**3)
+    right, wrong = (
+        gt.define_op("RightCube", lambda x: x**3),
+        gt.define_op("WrongCube", lambda x: x**3),
+    )
     gt.default_registry.register("RightCube", lambda op: lambda g: [3 * op.inputs[0] ** 2 * g])
     gt.default_registry.register("WrongCube", lambda op: lambda g: [2 * op.inputs[0] ** 2 * g])
     w = gt.Variable(A.astype(np.float32), name="w")
@@ -134,7 +145,6 @@ def test_right_gradients_pass(name):
         (gt.sign, 0.0, "kink"),
         (lambda x: gt.maximum(x, 0.7), 0.7, "kink"),
         (gt.sqrt, 0.0, "edge"),
-        (gt.log, -1.0, "edge"),
         (gt.arcsin, 1.0, "edge"),
     ],
 )
@@ -147,6 +157,7 @@ def test_kinks_and_edges_are_told_from_faults(f, x, verdict):
 
 def test_what_cannot_be_decided_does_not_pass():
     assert report_of(gt.tanh, 30.0).verdict == "undecided"
+    assert "result[1] is NaN" in str(report_of(gt.log, np.array([1.0, -1.0])))
     assert "different results" in str(report_of(lambda x: x * RNG.random(), X))
     with pytest.raises(TypeError, match="nothing to check"):
         check_gradients(gt.sin, 3)
@@ -182,7 +193,9 @@ def test_a_function_that_opens_its_own_tape_on_a_variable():
 
 
 def test_numerical_gradient():
-    p, n, z = numerical_gradient(lambda p, n, z: gt.log(p["x"]) * n + abs(z) ** 2, {"x": np.array([1e-9, 2e9])}, 3, 3 + 4j)
+    p, n, z = numerical_gradient(
+        lambda p, n, z: gt.log(p["x"]) * n + abs(z) ** 2, {"x": np.array([1e-9, 2e9])}, 3, 3 + 4j
+    )
     np.testing.assert_allclose(p["x"], [3e9, 1.5e-9], rtol=1e-6)
     assert (n, z.item()) == (None, pytest.approx(12 + 16j))
     assert numerical_gradient(gt.nn.relu, 0.0).item() == pytest.approx(0.5)

@@ -50,7 +50,9 @@ def test_jvp_of_complex_integer_and_constant_results():
 
 
 def test_jvp_ignores_what_is_not_selected(mode):
-    _, slope = gt.jvp(lambda x: gt.where(x > 0, gt.sqrt(x), 0), (np.array([-1.0, 4]),), (np.ones(2),))
+    _, slope = gt.jvp(
+        lambda x: gt.where(x > 0, gt.sqrt(x), 0), (np.array([-1.0, 4]),), (np.ones(2),)
+    )
     assert slope.tolist() == [0, 0.25]
 
 
@@ -88,7 +90,12 @@ def test_a_row_of_a_jacobian_is_not_spoilt_by_another(mode):
 
 def test_unused_arguments_empty_results_and_aux():
     (of_a, of_b), aux = gt.jacobian(lambda a, b: (2 * a, "aux"), (0, 1), True)(np.ones(2), X)
-    assert (of_a.tolist(), of_b.shape, of_b.any().item(), aux) == ([[2, 0], [0, 2]], (2, 2, 3), False, "aux")
+    assert (of_a.tolist(), of_b.shape, of_b.any().item(), aux) == (
+        [[2, 0], [0, 2]],
+        (2, 2, 3),
+        False,
+        "aux",
+    )
     assert gt.jacobian(lambda x: x[:0])(np.ones(3)).shape == (0, 3)
 
 
@@ -114,7 +121,9 @@ def test_a_tape_gives_jacobians_that_an_outer_tape_differentiates(mode):
 
     assert_nests_close(whole, {"x": jax.jacobian(lambda x: jnp.sin(x @ P["w"]))(X)})
     assert_nests_close(per_example, theirs(P["w"]))
-    assert_nests_close(outer.gradient(penalty, w), jax.grad(lambda w: (theirs(w) ** 2).sum())(P["w"]))
+    assert_nests_close(
+        outer.gradient(penalty, w), jax.grad(lambda w: (theirs(w) ** 2).sum())(P["w"])
+    )
 
 
 def test_a_tapes_jacobian_treats_unconnected_sources_as_its_gradient_does():
@@ -143,9 +152,21 @@ def test_flatten_serves_scipy():
 @pytest.mark.parametrize(
     ("call", "kind", "message"),
     [
-        (lambda: gt.jvp(loss(gt), (P,), ({"w": T["w"]},)), ValueError, r"tangents\[0\]\['b'\] is missing"),
-        (lambda: gt.hvp(loss(gt), (P,), (T | {"c": 1.0},)), ValueError, r"tangents\[0\]\['c'\] is extra"),
-        (lambda: gt.jvp(loss(gt), (P,), (T | {"b": X},)), ValueError, r"\[0\]\['b'\] is float64\[2, 3\]"),
+        (
+            lambda: gt.jvp(loss(gt), (P,), ({"w": T["w"]},)),
+            ValueError,
+            r"tangents\[0\]\['b'\] is missing",
+        ),
+        (
+            lambda: gt.hvp(loss(gt), (P,), (T | {"c": 1.0},)),
+            ValueError,
+            r"tangents\[0\]\['c'\] is extra",
+        ),
+        (
+            lambda: gt.jvp(loss(gt), (P,), (T | {"b": X},)),
+            ValueError,
+            r"\[0\]\['b'\] is float64\[2, 3\]",
+        ),
         (lambda: gt.jvp(gt.sin, (1.0,), (1j,)), ValueError, r"tangents\[0\] is complex128"),
         (lambda: gt.jvp(gt.sin, X, X), TypeError, "must be tuples"),
         (lambda: gt.vjp(network(gt), P, X)[1]({"peak": X}), ValueError, r"cotangent\['hidden'\]"),

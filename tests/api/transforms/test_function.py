@@ -50,7 +50,10 @@ def test_a_whole_step_matches_plain_code_and_runs_as_one_program():
             logits = gt.nn.dropout(x, 0.3) @ w
             return gt.mean(gt.nn.sparse_softmax_cross_entropy(logits, labels))
 
-        step, rng = wrap(lambda *batch: descend(optimizer, loss_of, *batch)), np.random.default_rng(0)
+        step, rng = (
+            wrap(lambda *batch: descend(optimizer, loss_of, *batch)),
+            np.random.default_rng(0),
+        )
         with gt.execution("compiled"), counting() as counts:
             for i in range(6):
                 optimizer.lr = 0.1 / (1 + i)
@@ -126,7 +129,13 @@ class Model:
         return self._scale
 
     def __call__(self, x):
-        return x * self.scale * self.depth * sum(self.options["factors"]) * self.options["slotted"].scale
+        return (
+            x
+            * self.scale
+            * self.depth
+            * sum(self.options["factors"])
+            * self.options["slotted"].scale
+        )
 
     @gt.function
     def forward(self, x):
@@ -139,10 +148,22 @@ class Model:
         (lambda m, patch: setattr(m, "_scale", 6.0), "args[0]._scale"),
         (lambda m, patch: patch.setattr(Model, "depth", 3.0), "Model.depth"),
         (lambda m, patch: setattr(m, "depth", 3.0), "the set of attributes of args[0]"),
-        (lambda m, patch: m.options["factors"].append(2.0), "the length of args[0].options['factors']"),
-        (lambda m, patch: m.options["factors"].__setitem__(0, 3.0), "args[0].options['factors'][0]"),
-        (lambda m, patch: setattr(m.options["slotted"], "scale", 3.0), "args[0].options['slotted'].scale"),
-        (lambda m, patch: patch.setattr(Model, "__call__", lambda self, x: 6 * x), "Model.__call__"),
+        (
+            lambda m, patch: m.options["factors"].append(2.0),
+            "the length of args[0].options['factors']",
+        ),
+        (
+            lambda m, patch: m.options["factors"].__setitem__(0, 3.0),
+            "args[0].options['factors'][0]",
+        ),
+        (
+            lambda m, patch: setattr(m.options["slotted"], "scale", 3.0),
+            "args[0].options['slotted'].scale",
+        ),
+        (
+            lambda m, patch: patch.setattr(Model, "__call__", lambda self, x: 6 * x),
+            "Model.__call__",
+        ),
     ],
 )
 def test_a_changed_attribute_takes_effect(change, reason, monkeypatch):
@@ -177,7 +198,12 @@ def test_state_that_it_changes_itself_is_not_stale():
         count += 1
         return x * count
 
-    for f in (counter, lambda x: x * rng.random(), lambda x: x * next(items), lambda x: x * stack.pop()):
+    for f in (
+        counter,
+        lambda x: x * rng.random(),
+        lambda x: x * next(items),
+        lambda x: x * stack.pop(),
+    ):
         f = gt.function(f)
         assert f(1.0).item() != f(1.0).item()
 

@@ -98,7 +98,8 @@ def test_a_tapes_own_registry_applies_inside(transform):
 
 def test_what_is_not_selected_outside_contributes_nothing_inside(transform):
     assert_nests_close(
-        derivative(lambda x: gt.where(x > 0, transform(gt.sqrt)(x), 0)), np.array([0.5**0.5, 0, 8**-0.5])
+        derivative(lambda x: gt.where(x > 0, transform(gt.sqrt)(x), 0)),
+        np.array([0.5**0.5, 0, 8**-0.5]),
     )
 
 

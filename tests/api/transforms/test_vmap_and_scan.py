@@ -94,7 +94,9 @@ def test_scan_can_train(mode):
 def test_the_compiled_program_does_not_grow_with_the_length():
     def program(length):
         with gt.execution("compiled"):
-            gt.grad(lambda x: gt.scan(lambda c, _: (gt.sin(c), None), x, length=length)[0])(1.0).item()
+            gt.grad(lambda x: gt.scan(lambda c, _: (gt.sin(c), None), x, length=length)[0])(
+                1.0
+            ).item()
         return gt.stats().recent[-1].ops
 
     assert program(3) == program(30_000)
@@ -122,7 +124,10 @@ def test_numbers_that_a_body_closes_over_are_data():
         (lambda: gt.vmap(gt.Variable(XS[0], name="v").assign)(XS), "assigns variable 'v'"),
         (lambda: gt.scan(lambda c, x: ({"h": x}, x), {"h": W}, XS), r"carry\['h'\] starts as"),
         (lambda: gt.scan(lambda c, x: ({"g": x}, x), {"h": W}, XS), r"carry\['h'\] is missing"),
-        (lambda: gt.scan(lambda c, x: (c, c), W, {"a": XS, "b": W}), r"xs\['b'\] has shape \(3, 3\)"),
+        (
+            lambda: gt.scan(lambda c, x: (c, c), W, {"a": XS, "b": W}),
+            r"xs\['b'\] has shape \(3, 3\)",
+        ),
         (lambda: gt.scan(lambda c, x: (c, c), W), "give xs or length"),
     ],
 )
