@@ -26,7 +26,7 @@ def _bessel_i(xp: Any, x: Array, order: int) -> Array:
     return xp.where(xp.abs(x) < 2 + 2 * order, near, far)
 
 
-BESSEL_I = special("BesselI", _bessel_i, size=10)
+BESSEL_I = special("BesselI", _bessel_i)
 
 
 def i0(x: TensorLike, /) -> Tensor:

@@ -54,8 +54,8 @@ def _polygamma_rise(xp: Any, x: Array, step: Array, n: int) -> Array:
     return xp.where((x > 0) & (step > -x / 2), rise, plainly)
 
 
-LBETA = special("Lbeta", _betaln, size=10)
-POLYGAMMA_RISE = special("PolygammaRise", _polygamma_rise, size=20)
+LBETA = special("Lbeta", _betaln)
+POLYGAMMA_RISE = special("PolygammaRise", _polygamma_rise)
 
 
 def betaln(a: TensorLike, b: TensorLike, /) -> Tensor:

@@ -18,7 +18,7 @@ def library(xp: Any) -> Any:
     return scipy.special if xp is np else jax.scipy.special
 
 
-def special(name: str, compute: str | Callable[..., Array], **options: Any) -> Op:
+def special(name: str, compute: str | Callable[..., Array]) -> Op:
     """Create a real elementwise op from a kernel, or from the name of a function of `library`."""
 
     def kernel(xp: Any, *arrays: Array, **attrs: Any) -> Array:
@@ -26,4 +26,4 @@ def special(name: str, compute: str | Callable[..., Array], **options: Any) -> O
             return getattr(library(xp), compute)(*arrays)
         return compute(xp, *arrays, **attrs)
 
-    return elementwise(name, half_in_float32(kernel), REAL_QUOTIENT, **options)
+    return elementwise(name, half_in_float32(kernel), REAL_QUOTIENT)

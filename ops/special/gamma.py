@@ -61,13 +61,16 @@ def polygamma_kernel(xp: Any, x: Array, n: int) -> Array:
         return library(xp).digamma(x)
     dtype, x = x.dtype, x.astype(float) if n > 20 else x  # the coefficients outgrow float32
     # The reflection formula takes a negative x to 1 - x.
+    negative = xp.signbit(x)
+    value = _positive_polygamma(xp, xp.where(negative, 1 - x, x), n)
+    if xp is np and not negative.any():  # which is usual, and saves half of the calls
+        return value.astype(dtype)
     offset = xp.where(x == 0, x, x - xp.rint(x))
     cotangent = sin_pi(0.5 - xp.abs(offset)) / sin_pi(offset)
     poles = polynomial(_cotangent_derivative(n), cotangent)
     if n % 2 == 0:  # the two sides of a pole then differ in sign
         poles = xp.where((offset == 0) & (x != 0), math.nan, poles)
-    value = _positive_polygamma(xp, xp.where(xp.signbit(x), 1 - x, x), n)
-    return xp.where(xp.signbit(x), (-1) ** n * value - poles, value).astype(dtype)
+    return xp.where(negative, (-1) ** n * value - poles, value).astype(dtype)
 
 
 def _gammaln(xp: Any, x: Array) -> Array:
@@ -79,8 +82,8 @@ def _gammaln(xp: Any, x: Array) -> Array:
 
 
 LGAMMA = special("Lgamma", _gammaln)
-DIGAMMA = special("Digamma", lambda xp, x: polygamma_kernel(xp, x, 0), size=10)
-POLYGAMMA = special("Polygamma", polygamma_kernel, size=10)
+DIGAMMA = special("Digamma", lambda xp, x: polygamma_kernel(xp, x, 0))
+POLYGAMMA = special("Polygamma", polygamma_kernel)
 
 
 def gammaln(x: TensorLike, /) -> Tensor:
