@@ -171,12 +171,13 @@ def network(x, w, b):
 
 
 def test_a_large_network_compiles_to_what_it_computes_op_by_op():
-    inputs = normal((16, 16, 16, 1), (3, 3, 1, 16), (16,))
+    inputs = [x.astype(float) for x in normal((16, 16, 16, 1), (3, 3, 1, 16), (16,))]
     results = []
     for mode in ("compiled", "immediate"):
         with gt.execution(mode):
             results.append(value_and_gradients(network, *inputs))
-    assert_near(*results)
+    for compiled, immediate in zip(*results):
+        assert_allclose(compiled, immediate, rtol=0, atol=1e-10)
 
 
 def test_the_gradients_of_relu_and_of_the_bias_are_taken_before_unpooling():
