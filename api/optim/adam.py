@@ -33,8 +33,8 @@ class Adam(Optimizer):
         self._require("eps", eps, eps >= 0, "0 or more")
         self._require("weight_decay", weight_decay, weight_decay >= 0, "0 or more")
         self.betas, self.eps, self.weight_decay = betas, eps, weight_decay
-        self._states = [State("mean", self.variables), State("mean_square", self.variables)]
-        self._counters = [Variable(np.zeros(len(self.variables)), trainable=False, name="steps")]
+        self._states = [State("mean", self._flat), State("mean_square", self._flat)]
+        self._counters = [Variable(np.zeros(len(self._flat)), trainable=False, name="steps")]
 
     def _hyperparameters(self) -> tuple[Any, ...]:
         return self.lr_variable, *self.betas, self.eps, self.weight_decay

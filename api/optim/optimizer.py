@@ -11,6 +11,7 @@ import numpy as np
 
 from gradtape import ops
 from gradtape.ops.conversion import operand
+from gradtape.optim.nesting import dotted_paths, has_one_order, without_modules
 from gradtape.optim.state import State
 from gradtape.tape import Tensor, TensorLike, Variable
 from gradtape.tape.engine import spec_of
@@ -19,16 +20,16 @@ from gradtape.tape.masks import plain
 from gradtape.tape.promotion import RANK
 from gradtape.tape.scalar import Scalar
 from gradtape.tape.subprogram import Subprogram
-from gradtape.tape.tensor import wrap
+from gradtape.tape.tensor import Operand, wrap
 from gradtape.tape.tracing import Tracing
-from gradtape.tape.variable import assign_together, refuse_tracked
+from gradtape.tape.variable import assign_together, refuse_tracked, version
 
 _SCALAR = spec_of((), np.dtype(np.float64))
 _MAX_UPDATES = 64
 
 
 class Optimizer:
-    """Updates a nest of variables from their gradients.
+    """Updates a nest of variables and modules from their gradients.
 
     A subclass gives its numbers in `_hyperparameters` and its formula in `_update`. The formula is
     traced once. The numbers are data, so they can change at every step.
@@ -38,8 +39,12 @@ class Optimizer:
         self._name = type(self).__name__
         if isinstance(variables, Iterator):
             variables = list(variables)
-        self.variables: list[Variable]
-        self.variables, self._structure = jax.tree.flatten(variables)
+        self.variables = without_modules(variables)
+        """The variables, nested as they were given. A module is the list of its trainable ones."""
+        self._flat: list[Variable]
+        self._flat, self._structure = jax.tree.flatten(self.variables)
+        self._paths = dotted_paths(variables)
+        self._takes_flat = has_one_order(self.variables)
         self._check_variables()
         self.lr_variable = Variable(0.0, trainable=False, name="lr")
         """Holds `lr`, which is therefore data to `gt.function`."""
@@ -69,10 +74,10 @@ class Optimizer:
             self.lr_variable.assign(value)
 
     def _check_variables(self) -> None:
-        if not self.variables:
+        if not self._flat:
             raise ValueError(f"{self._name}: there are no variables to optimize; give at least one")
         seen = set()
-        for v in self.variables:
+        for v in self._flat:
             if not isinstance(v, Variable):
                 raise TypeError(f"{self._name}: got a {type(v).__name__}; wrap it in gt.Variable")
             if not v._spec.inexact:
@@ -105,9 +110,10 @@ class Optimizer:
         raise NotImplementedError
 
     def step(self, gradients: Any) -> None:
-        """Update the variables, all together. `gradients` is nested as they were, or a flat list.
+        """Update the variables, all together. `gradients` is nested as `variables` is.
 
-        A variable whose gradient is None is left as it is, and so is its state.
+        A flat list will do if that nest holds no dict. A variable whose gradient is None is left
+        as it is, and so is its state.
         """
         given = self._checked(gradients)
         if not given:
@@ -130,7 +136,7 @@ class Optimizer:
 
     def _checked(self, nest: Any) -> dict[int, Any]:
         """Return the gradients that are not None, by the position of their variable."""
-        flat = type(nest) in (list, tuple) and len(nest) == len(self.variables)
+        flat = self._takes_flat and type(nest) in (list, tuple) and len(nest) == len(self._flat)
         if not (flat and {Tensor, type(None)}.issuperset(map(type, nest))):
             try:
                 nest = self._structure.flatten_up_to(nest)
@@ -138,11 +144,12 @@ class Optimizer:
                 if not flat:
                     raise ValueError(
                         f"{self._name}.step: give one gradient for each of the "
-                        f"{len(self.variables)} variable(s), nested as {self._structure}"
+                        f"{len(self._flat)} variable(s), nested as {self._structure}. "
+                        "tape.gradient(loss, optimizer.variables) does"
                     ) from error
         gradients = {}
         recording = thread.trace.readers
-        for position, (v, g) in enumerate(zip(self.variables, nest)):
+        for position, (v, g) in enumerate(zip(self._flat, nest)):
             if g is None:
                 continue
             if type(g) is not Tensor or g._spec is not v._spec:
@@ -159,13 +166,13 @@ class Optimizer:
         return gradients
 
     def _trace(self, active: list[int], number_count: int) -> tuple[Subprogram, list[Variable]]:
-        variables = [self.variables[position] for position in active]
+        variables = [self._flat[position] for position in active]
         buffers = [buffer for state in self._states for buffer in state.buffers]
         written = variables + buffers + self._counters
 
         def update(*stand_ins: Tensor) -> list[Tensor]:
             rest = iter(stand_ins)
-            weights: list[Any] = [None] * len(self.variables)
+            weights: list[Any] = [None] * len(self._flat)
             for position in active:
                 weights[position] = next(rest)
             states = [s.unpack(list(islice(rest, len(s.buffers)))) for s in self._states]
@@ -177,6 +184,54 @@ class Optimizer:
 
         specs = [v._spec for v in written + variables] + [_SCALAR] * number_count
         return Subprogram(Tracing(f"{self._name}.step", update, specs)), written
+
+    def state_dict(self) -> dict[str, Tensor]:
+        """Return all that a run needs to resume, besides the variables' own values.
+
+        The names are `lr`, and `<state>.<path of the variable>`, such as `mean.0` for a list or
+        `steps.encoder.weight` for a module. They are the same in every release.
+        """
+        entries = {"lr": ops.asarray(self.lr_variable)}
+        for state in self._states:
+            arrays = state.unpack(list(map(ops.asarray, state.buffers)))
+            entries.update(zip(self._names(state.name), arrays))
+        return entries | self._counter_entries()
+
+    def load_state_dict(self, entries: Mapping[str, TensorLike]) -> None:
+        """Take over what `state_dict` returned. If any name or shape differs, nothing changes."""
+        current, given = self.state_dict(), {name: operand(x) for name, x in entries.items()}
+        faults = [f"{name!r} is missing" for name in current if name not in given]
+        for name, x in given.items():
+            if name not in current:
+                faults.append(f"{name!r} is extra")
+            elif x.shape != current[name].shape:
+                faults.append(f"{name!r} has shape {x.shape}, not {current[name].shape}")
+        if faults:
+            raise ValueError(
+                f"{self._name}.load_state_dict: {', '.join(faults)}; build the optimizer as the "
+                "one that was saved, with the same variables"
+            )
+        variables, values = [self.lr_variable], [given["lr"]]
+        for state in self._states:
+            variables += state.buffers
+            values += state.pack([given[name]._tensor() for name in self._names(state.name)])
+        variables += self._counters
+        values += self._counters_from(given)
+        assign_together(
+            variables, lambda: [version(x._tensor(), v.dtype) for x, v in zip(values, variables)]
+        )
+
+    def _names(self, state: str) -> list[str]:
+        return [f"{state}.{path}" for path in self._paths]
+
+    def _counter_entries(self) -> dict[str, Tensor]:
+        """Name the counters' values. Unless overridden, a counter has an element per variable."""
+        rows = [zip(self._names("steps"), ops.unstack(counter)) for counter in self._counters]
+        return {name: count for row in rows for name, count in row}
+
+    def _counters_from(self, entries: Mapping[str, Operand]) -> list[Operand]:
+        """Undo `_counter_entries`."""
+        return [ops.stack([entries[name] for name in self._names("steps")]) for _ in self._counters]
 
     def __getstate__(self) -> dict[str, Any]:
         return {**vars(self), "_updates": {}}

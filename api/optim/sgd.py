@@ -35,7 +35,7 @@ class SGD(Optimizer):
 
     def _options(self) -> Hashable:
         if self.momentum and not self._states:
-            self._states = [State("velocity", self.variables)]
+            self._states = [State("velocity", self._flat)]
         return self.momentum != 0, self.weight_decay != 0, self.nesterov
 
     def _update(

@@ -27,6 +27,7 @@ class State:
     """
 
     def __init__(self, name: str, variables: Sequence[Variable]) -> None:
+        self.name = name
         self._shapes = [v.shape for v in variables]
         self._sizes = [v.size for v in variables]
         groups: dict[object, list[int]] = {}

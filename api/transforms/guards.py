@@ -166,8 +166,8 @@ class _Walk:
                     for used, use in reads_of(member.__code__).attributes:
                         if not used.startswith("_") and used in (attributes or ()):
                             self._follow_once(x, f"{label}.{used}", used)
-                        elif use == CALLED:
-                            self._uses.setdefault(used, set()).add(use)
+                        elif use == CALLED or used in vars(kind):  # as in `self.forward(*args)`
+                            self._uses.setdefault(used, set()).add(CALLED)
 
     def _follow_once(self, x: Any, label: str, name: str) -> None:
         if self._seen.setdefault(hash((id(x), name)), label) is label:

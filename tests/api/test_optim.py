@@ -157,3 +157,56 @@ def test_wrong_gradients_change_nothing(gradients, message):
 def test_wrong_settings(make, kind, message):
     with pytest.raises(kind, match=message):
         make(gt.Variable(1.0, name="w"))
+
+
+@pytest.mark.parametrize("nest", [lambda x: x, lambda x: [x]])
+def test_a_flat_list_is_never_matched_with_a_dict(nest):
+    named = {"w": gt.Variable(1.0), "b": gt.Variable(1.0)}
+    optimizer = gt.optim.SGD(nest(named), lr=1)
+    with pytest.raises(ValueError, match=r"optimizer\.variables"):
+        optimizer.step([gt.asarray(2.0), gt.asarray(3.0)])
+    descend(optimizer, lambda: 2 * named["w"] + 3 * named["b"])
+    assert (named["w"].item(), named["b"].item()) == (-1, -2)
+
+
+def holder():
+    module = gt.nn.Module()
+    module.w, module.large = gt.Variable(np.ones((2, 3))), gt.Variable(np.ones(40_000))
+    module.count, module.b = gt.Variable(0, trainable=False), gt.Variable(1.0)
+    return module
+
+
+@every_optimizer
+def test_a_run_resumes_from_its_state_dict(make, formula, options):
+    model = holder()
+    first = make(model, lr=0.1, **options)
+    first.step([np.ones((2, 3)), None, 1.0])
+    saved = {name: x.numpy() for name, x in first.state_dict().items()}
+    second = make(model, lr=7, **options)
+    second.load_state_dict(saved)
+    second.step([np.full((2, 3), 2.0), np.full(40_000, 3.0), None])
+    np.testing.assert_allclose(model.w.numpy(), formula(1, [1, 2], 0.1, **options), rtol=1e-13)
+    np.testing.assert_allclose(model.large.numpy(), formula(1, [3], 0.1, **options), rtol=1e-13)
+
+
+def test_the_names_of_the_state_do_not_show_its_layout():
+    optimizer = gt.optim.Adam({"net": holder(), "extra": [gt.Variable(np.ones(4))]})
+    shapes = {"extra.0": (4,), "net.w": (2, 3), "net.large": (40_000,), "net.b": ()}
+    assert {name: x.shape for name, x in optimizer.state_dict().items()} == {
+        "lr": (),
+        **{
+            f"{state}.{k}": shape
+            for k, shape in shapes.items()
+            for state in ("mean", "mean_square")
+        },
+        **{f"steps.{k}": () for k in shapes},
+    }
+
+
+def test_a_state_that_does_not_fit_changes_nothing():
+    optimizer = gt.optim.Adam([gt.Variable(1.0)], lr=0.5)
+    with pytest.raises(
+        ValueError, match=r"'steps.0' is missing, 'mean.0' has shape .*'x' is extra"
+    ):
+        optimizer.load_state_dict({"lr": 1.0, "mean.0": np.ones(2), "mean_square.0": 1.0, "x": 0})
+    assert optimizer.lr == 0.5
