@@ -28,8 +28,8 @@ def all_live(g: Tensor) -> Tensor:
 
 
 def live(g: Any) -> Any:
-    """Return the mask of an operand: True if it has none."""
-    return g.live if isinstance(g, Masked) else True
+    """Return the mask of an operand: True if it has none, unless it is the literal 0."""
+    return g.live if isinstance(g, Masked) else not (type(g) is int and g == 0)
 
 
 def unmasked(op: Op, operands: Sequence[Any]) -> Any:

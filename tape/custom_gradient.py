@@ -53,7 +53,8 @@ def custom_gradient(function: Callable[..., tuple[Any, Callable[..., Any]]]) -> 
         arguments = [leaves[index] for index in indices]
 
         probe = _Probe(arguments)
-        probe.open()
+        if thread.trace.readers or thread.trace.tracing:
+            probe.open()
         try:
             returned = function(*structure.unflatten(leaves), **kwargs)
             if not (isinstance(returned, tuple) and len(returned) == 2 and callable(returned[1])):

@@ -40,17 +40,18 @@ class GradientTape:
     by default that of an enclosing `with registry:` block, or else `gt.default_registry`.
     """
 
+    _recording = Recording(False)  # for `__del__`, if the arguments were refused
+
     def __init__(
         self,
         persistent: bool = False,
         watch_accessed_variables: bool = True,
         registry: GradientRegistry | None = None,
     ) -> None:
-        self.persistent = persistent
         self._recording = Recording(watch_accessed_variables)
+        self.persistent = persistent
         self._registry = registry
         self._registry_at_entry: GradientRegistry | None = None
-        self._consumed = False
         self._watched: list[Variable] = []  # outlives the recording
 
     def __enter__(self) -> Self:
@@ -62,14 +63,21 @@ class GradientTape:
         if trace.step_ended and not (trace.depth or trace.tracing):
             flush(trace)
         self._registry_at_entry = entered_registry() or self._registry_at_entry
-        self._recording.open()
+        try:
+            self._recording.open()
+        except BaseException:
+            self._recording.abandon()
+            raise
         return self
 
     def __exit__(self, *exception: object) -> None:
         self._recording.close()
 
+    def __del__(self) -> None:
+        self._recording.abandon()  # in case Ctrl-C struck just as `__exit__` was called
+
     def _require_unused(self) -> None:
-        if self._consumed:
+        if self._recording.consumed:
             raise RuntimeError(
                 "this tape has already given its gradient; create it with persistent=True to ask "
                 "more than once, or call reset() to record afresh"
@@ -84,7 +92,7 @@ class GradientTape:
     def watched_variables(self) -> tuple[Variable, ...]:
         """Return the variables that this tape watches, in the order of their creation."""
         self._recording.catch_up()
-        variables = self._watched if self._consumed else self._recording.variables
+        variables = self._watched if self._recording.consumed else self._recording.variables
         return tuple(sorted(variables, key=lambda variable: variable._serial))
 
     def stop_recording(self) -> AbstractContextManager[None]:
@@ -95,7 +103,9 @@ class GradientTape:
         """Forget everything that was recorded and watched."""
         self._recording.catch_up()
         self._recording.clear()
-        self._consumed = False
+        if self._recording.consumed:
+            self._recording.consumed = False
+            self._recording.resume()
 
     @property
     def operations(self) -> list[ForwardOperation]:
@@ -118,7 +128,7 @@ class GradientTape:
         targets = _operands("gradient: the target", target)
 
         def gradients(leaves: list[Operand], registry: GradientRegistry) -> Sequence[Any]:
-            seeds = _seeds(targets, output_gradients)
+            seeds = _seeds(target, targets, output_gradients)
             return backward(self._recording, registry, targets, seeds, leaves)
 
         return self._answer(
@@ -212,7 +222,7 @@ class GradientTape:
                 recording.resume()
             raise
         if not self.persistent:
-            self._consumed, self._watched = True, list(recording.variables)
+            recording.consumed, self._watched = True, list(recording.variables)
             recording.clear()
         return jax.tree.structure(sources).unflatten(results)
 
@@ -230,13 +240,18 @@ def _operands(what: str, nest: Any) -> list[Operand]:
     return leaves
 
 
-def _seeds(targets: list[Operand], output_gradients: Any) -> list[Tensor]:
+def _seeds(nest: Any, targets: list[Operand], output_gradients: Any) -> list[Tensor]:
     """Return the gradient that the backward pass starts from, for each target."""
     if output_gradients is None:
         return [ops.ones_like(target) for target in targets]
     given = jax.tree.leaves(output_gradients, is_leaf=lambda x: x is None)
-    if len(targets) == 1 and len(given) > 1 and all(isinstance(x, int | float) for x in given):
+    if len(targets) == 1 and targets[0].shape and all(isinstance(x, int | float) for x in given):
         given = [output_gradients]  # one array, written as a list
+    elif len(targets) > 1 and _keys(output_gradients) != _keys(nest):
+        raise ValueError(
+            f"gradient: the target has the keys {_keys(nest)} and output_gradients has "
+            f"{_keys(output_gradients)}; nest them alike"
+        )
     if len(given) != len(targets):
         raise ValueError(
             f"gradient: {len(given)} output_gradients for {len(targets)} target(s); give one for "
@@ -250,5 +265,16 @@ def _seeds(targets: list[Operand], output_gradients: Any) -> list[Tensor]:
                 f"gradient: output_gradients has shape {seed.shape} for target {index}, which has "
                 f"shape {target.shape}; the two must be the same"
             )
+        if seed._spec.kind == "c" and target._spec.kind != "c":
+            raise TypeError(
+                f"gradient: output_gradients is complex for target {index}, which is "
+                f"{target.dtype}; give its real part"
+            )
         seeds.append(fit(seed, target._spec))
     return seeds
+
+
+def _keys(nest: Any) -> list[Any]:
+    """Return the dictionary keys in a nest. They, and not the order written, pair its leaves."""
+    paths = [path for path, _ in jax.tree.leaves_with_path(nest, is_leaf=lambda x: x is None)]
+    return [key.key for path in paths for key in path if isinstance(key, jax.tree_util.DictKey)]

@@ -68,14 +68,17 @@ def record(op: Op | Kernel, x: Any = _ABSENT, y: Any = _ABSENT, *more: Any) -> T
         ):
             return _record_one(op, (x, y))
         key = log[-1], op, first, second
-    step = _known_step(key) or trace.extend(key)
+    step = _known_step(key) or trace.extend(log, key)
     if step.kernel.multiple:
-        return cast(Tensor, _append(trace, step, scalars))
+        return _record_one(op, (x,) if y is _ABSENT else (x, y))
     result = Tensor()
     result._source = trace
     result._slot = slot = step.results.start
     result._spec = step.kernel.outputs[0]
-    log += (*scalars, result, step) if scalars else (result, step)
+    entries = (*scalars, result, step) if scalars else (result, step)
+    if trace.log[-1] is not key[0]:  # a signal handler or a finalizer has recorded meanwhile
+        return record(op, x, y)
+    trace.log += entries
     if slot > trace.cap:
         flush(trace)
     return result
@@ -89,53 +92,47 @@ def record_all(op: Op | Kernel, operands: Sequence[Any]) -> Any:
     """Append an op with any operands, and return its result, or its list of results."""
     trace = thread.trace
     log, leaves, overlay = trace.log, trace.leaves, trace.overlay
-    key = [log[-1], op]  # then the slot of each operand, or its spec if it is new to the trace
-    new: list[Any] = []
+    key = [previous := log[-1], op]  # then the slot of each operand, or its spec if it is new to the trace
+    entries: list[Any] = []  # what the log gains
+    end = previous.results.stop + 1
+    new_leaves: dict[int, int] = {}
+    cells: dict[int, Variable] = {}
     wide_integer = False
-    try:
-        for operand in operands:
-            kind = type(operand)
-            if kind is Tensor:
-                tensor = operand
-            elif kind in SCALAR_SPECS:
-                key.append(SCALAR_SPECS[kind])
-                new.append(operand)
-                if kind is int and not 0 <= operand < 128:
-                    wide_integer = True
-                continue
-            elif isinstance(operand, Variable):
-                tensor = overlay.value_of(operand) if overlay else operand._value
-            elif kind is np.ndarray and operand.dtype in KINDS:
-                tensor = operand = from_host(operand)
-            else:
-                trace.abandon_op()
-                return _record_converted(op, operands)
-            if tensor._source is trace:
-                slot = tensor._slot
-                key.append(slot)
-            elif slot := leaves.get(id(tensor)):
-                key.append(slot)
-            else:
-                if type(tensor._source) in _NOT_ARRAYS:
-                    _admit(tensor, trace)
-                slot = leaves[id(tensor)] = len(log) + len(new)
-                key.append(tensor._spec)
-                new.append(tensor)
-            if tensor is not operand:
-                trace.cells[slot] = operand
-        step = _known_step(path := tuple(key)) or trace.extend(path)
-        if wide_integer:
-            _check_integers(step, operands)
-        return _append(trace, step, new)
-    except BaseException:
-        trace.abandon_op()
-        raise
+    for operand in operands:
+        kind = type(operand)
+        if kind is Tensor:
+            tensor = operand
+        elif kind is Variable or (kind not in SCALAR_SPECS and isinstance(operand, Variable)):
+            tensor = overlay.value_of(operand) if overlay else operand._value
+        elif kind in SCALAR_SPECS:
+            key.append(SCALAR_SPECS[kind])
+            entries.append(operand)
+            if kind is int and not 0 <= operand < 128:
+                wide_integer = True
+            continue
+        elif kind is np.ndarray and operand.dtype in KINDS:
+            tensor = operand = from_host(operand)
+        else:
+            return _record_converted(op, operands)
+        if tensor._source is trace:
+            slot = tensor._slot
+            key.append(slot)
+        elif slot := leaves.get(identity := id(tensor)) or new_leaves.get(identity):
+            key.append(slot)
+        else:
+            if type(tensor._source) in _NOT_ARRAYS:
+                _admit(tensor, trace)
+            slot = new_leaves[identity] = end + len(entries)
+            key.append(tensor._spec)
+            entries.append(tensor)
+        if tensor is not operand:
+            cells[slot] = operand
+    if trace.log is not log:  # admitting another thread's tensor took a flush
+        return record_all(op, operands)
+    step = _known_step(path := tuple(key)) or trace.extend(log, path)
+    if wide_integer:
+        _check_integers(step, operands)
 
-
-_record_one: Callable[[Op | Kernel, Sequence[Any]], Tensor] = record_all
-
-
-def _append(trace: Trace, step: Step, new: Sequence[Any]) -> Any:
     results = []
     slot = step.results.start
     for spec in step.kernel.outputs:
@@ -145,10 +142,19 @@ def _append(trace: Trace, step: Step, new: Sequence[Any]) -> Any:
         result._spec = spec
         results.append(result)
         slot += 1
-    trace.log += (*new, *results, step)  # in one go, so that Ctrl-C cannot leave half an op
+    entries += results
+    entries.append(step)
+    if trace.log is not log or log[-1] is not previous:  # as in `record`
+        return record_all(op, operands)
+    log += entries  # in one go, so that Ctrl-C cannot leave half an op
+    leaves |= new_leaves
+    trace.cells |= cells
     if slot > trace.cap:
         flush(trace)
     return results if step.kernel.multiple else result
+
+
+_record_one: Callable[[Op | Kernel, Sequence[Any]], Tensor] = record_all
 
 
 def from_host(array: Array) -> Tensor:

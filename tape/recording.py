@@ -23,6 +23,7 @@ from gradtape.tape.engine.op import Kernel
 from gradtape.tape.engine.program import picker
 from gradtape.tape.engine.trace import Step, Trace, Value, steps_in, thread
 from gradtape.tape.operation import ForwardOperation
+from gradtape.tape.scopes import current_task, refuse_interleaving
 from gradtape.tape.tensor import Operand, Tensor, wrap
 from gradtape.tape.variable import Variable
 
@@ -98,6 +99,9 @@ class Recording:
         self.watch_accessed_variables = watch_accessed_variables
         self.escaped = False
         """True once a tracked value has been taken out with `.numpy()` or the like."""
+        self.consumed = False
+        """True once it has given its only gradient. It then records no more."""
+        self.task: object = None
         self.trace: Trace | None = None
         """The trace that it follows, between `open` and `close`."""
         self._cursor = (0, 0)  # the trace's epoch, and the first slot not yet seen
@@ -116,35 +120,43 @@ class Recording:
         """Each with its name scope. The last one identifies the structure of the whole."""
 
     def open(self) -> None:
-        self.trace = thread.trace
-        self.trace.depth += 1
+        trace = thread.trace
+        self.task = current_task()
+        if trace.readers:
+            refuse_interleaving(trace, self.task)
+        self.trace = trace
+        trace.depth += 1
         self.resume()
 
     def close(self) -> None:
+        try:
+            self.catch_up()
+        finally:
+            self.abandon()
+
+    def abandon(self) -> None:
+        """Stop following the trace. Ctrl-C cannot leave this half done, and it can be repeated."""
         trace = self.trace
         if trace is not None:
-            try:
-                self.pause()
-            finally:
-                self.trace = None
-                trace.depth -= 1
-                trace.step_ended = True
+            self.trace = None
+            trace.depth -= 1
+            trace.step_ended = True
+            if self in trace.readers:
+                trace.readers.remove(self)
 
     @property
     def running(self) -> bool:
         return self.trace is not None and self in self.trace.readers
 
     def resume(self) -> None:
-        if self.trace is not None and not self.running:
+        if self.trace is not None and not (self.consumed or self.running):
             self._cursor = self.trace.epoch, len(self.trace.log)
             self.trace.follow(self)
 
     def pause(self) -> None:
         if self.trace is not None and self.running:
-            try:
-                self.catch_up()
-            finally:
-                self.trace.readers.remove(self)
+            self.catch_up()
+            self.trace.readers.remove(self)
 
     def catch_up(self) -> None:
         """Take in the ops that the trace has gained since the last call."""

@@ -2,14 +2,34 @@
 
 from __future__ import annotations
 
+import asyncio
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from typing import TYPE_CHECKING
 
-from gradtape.tape.engine.trace import thread
+from gradtape.tape.engine.trace import Trace, thread
 
 if TYPE_CHECKING:
     from gradtape.tape.recording import Recording
+
+
+def current_task() -> object:
+    try:
+        return asyncio.current_task()
+    except RuntimeError:  # no event loop is running
+        return None
+
+
+def refuse_interleaving(trace: Trace, task: object) -> None:
+    """Raise if another asyncio task has a tape open: the two would share this thread's trace."""
+    for recording in list(trace.readers):
+        if recording.task is not task and recording.task is not None:
+            if not recording.task.done():
+                raise RuntimeError(
+                    "another asyncio task has a tape open in this thread, and would record this "
+                    "task's ops; do not await inside a tape's block, or give each task a thread"
+                )
+            recording.abandon()
 
 
 @contextmanager
@@ -22,6 +42,8 @@ def paused(recordings: Sequence[Recording] | None) -> Iterator[None]:
             f"stop_recording: this tape is outside the function that {trace.tracing} traces, and "
             "sees that function as a whole; use gt.no_grad() or gt.stop_gradient inside it"
         )
+    if running:
+        refuse_interleaving(trace, current_task())
     start = len(trace.log)
     try:
         for recording in running:

@@ -64,6 +64,8 @@ class Variable(Operand, Cell):
 
     def assign(self, value: TensorLike) -> Self:
         """Replace the value with one of the same shape, cast to the variable's dtype."""
+        if type(value) is int and self._spec.kind in "iu":
+            value = np.array(value, self.dtype)  # which refuses a number that does not fit
         return self._update("assign", lambda _, new: ops.operand(new), value)
 
     def assign_add(self, delta: TensorLike) -> Self:

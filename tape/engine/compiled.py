@@ -40,7 +40,8 @@ class Executable:
         tiny = sum(spec.size for spec in program.specs) < _TINY_ELEMENTS
         self._call_cost = _CALL_COST + _CALL_COST_PER_ARRAY * arrays + _HANDOVER_COST * (not tiny)
         self.cold_runs = 0
-        self.compiled_runs = 0
+        self.proven: set[tuple[type, ...]] = set()
+        """The types of the arguments with which `function` has succeeded."""
         self.function: Callable[..., list[Array]] | None = None
         self.donated: list[int] = []
         """The inputs whose buffers `function` overwrites."""

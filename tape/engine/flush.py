@@ -32,22 +32,32 @@ def flush(trace: Trace) -> None:
         reader.catch_up()
     if len(trace.log) == 1:
         return
-    with lock:
-        plan = plan_for(trace.log)
-        why_cold = _choose_tier(trace, plan)
-        try:
-            if why_cold is None:
-                _run_compiled(trace, plan)
-            else:
-                results = plan.run_cold(trace.log, _leaf_arrays(trace.log, plan))
-                _commit(trace, plan.pick_outputs(trace.log), results)
-        except Exception as error:
-            _recover(trace, plan)
-            if why_cold is None:  # op by op there was no error, so the fault is the compiler's
-                why_cold = plan.executable.failure = f"XLA failed on it: {error}"
-                plan.executable.function = None
-        stats.counts["cold_runs" if why_cold else "compiled_runs"] += 1
-        stats.recent.append((plan, why_cold))
+    current = thread.trace
+    try:
+        thread.trace = thread.aside
+        with lock:
+            _run(trace, plan_for(trace.log))
+    finally:
+        thread.trace = current
+
+
+def _run(trace: Trace, plan: Plan) -> None:
+    why_cold = _choose_tier(trace, plan)
+    try:
+        if why_cold is None:
+            _run_compiled(trace, plan)
+        else:
+            results = plan.run_cold(trace.log, _leaf_arrays(trace.log, plan))
+            _commit(trace, plan.pick_outputs(trace.log), results)
+    except Exception as error:
+        _recover(trace, plan)
+        if why_cold is None:  # op by op there was no error, so the fault is the compiler's
+            plan.executable.function = None
+            if trace.mode == "compiled":
+                raise
+            why_cold = plan.executable.failure = f"XLA failed on it: {error}"
+    stats.counts["cold_runs" if why_cold else "compiled_runs"] += 1
+    stats.recent.append((plan, why_cold))
 
 
 def _choose_tier(trace: Trace, plan: Plan) -> str | None:
@@ -113,15 +123,20 @@ def _run_compiled(trace: Trace, plan: Plan) -> None:
     leaves = plan.pick_leaves(log)
     outputs = plan.pick_outputs(log)
     with backend.full_width():
+        # A buffer is donated only if nothing but the log can reach it, and only to a program that
+        # has worked before on the same kinds of array: on others, JAX runs Python code that Ctrl-C
+        # could interrupt. Otherwise a copy is donated.
+        kinds = tuple(map(type, arguments))
+        proven = kinds in executable.proven
         for position in executable.donated:
-            # Donate a buffer only to a program that has worked before, and only if nothing but
-            # the log can reach it. Otherwise donate a copy.
             if not (
-                executable.compiled_runs
+                proven
+                and kinds[position] is backend.device_array_type()
                 and _holders(leaves, arguments, position) == _UNSHARED
-                and type(arguments[position]) is backend.device_array_type()
             ):
                 arguments[position] = backend.device_copy(arguments[position])
+        if not proven:
+            kinds = tuple(map(type, arguments))
         arguments += plan.pack_scalars(log)
         results: Iterable[Array]
         if executable.check_first:
@@ -132,7 +147,7 @@ def _run_compiled(trace: Trace, plan: Plan) -> None:
         else:
             results = chain.from_iterable(starmap(executable.function, [arguments]))
         _commit(trace, [outputs[output] for output in executable.order], results)
-    executable.compiled_runs += 1
+    executable.proven.add(kinds)
 
 
 def _commit(trace: Trace, values: Iterable[Value], arrays: Iterable[Array]) -> None:

@@ -83,8 +83,8 @@ class Kernel:
         self.on_numpy = not (op.xla_only or half) and backend.on_cpu()
         self.verified = op.verify is not None
         self.reads_much = any(x.nbytes >= _BYTES_WORTH_FREEING for x in self.operands)
-        call = _NUMPY_CALL_COST if self.on_numpy else _XLA_CALL_COST
-        self.cost = call + _ELEMENT_COST * sum(x.size for x in specs)
+        work = _ELEMENT_COST * sum(x.size for x in specs)
+        self.cost = op.size * (_NUMPY_CALL_COST + work) if self.on_numpy else _XLA_CALL_COST + work
 
     def _bind(self, xp: Any) -> Callable[..., Any]:
         compute = self.op.compute

@@ -63,4 +63,5 @@ def rolled_back(trace: Trace, failed_at: int) -> Iterator[tuple[Cell, Value]]:
     for position, cells, olds in reversed(trace.assignments):
         if position > failed_at:
             for cell, old in zip(cells, olds):
-                yield cell, trace.log[old] if type(old) is int else old
+                if cell._value._source is trace:  # or else another thread has assigned it since
+                    yield cell, trace.log[old] if type(old) is int else old

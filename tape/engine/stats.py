@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections import Counter, deque
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import starmap
 
+from gradtape.tape.engine.op import Kernel
 from gradtape.tape.engine.plan import Plan
-from gradtape.tape.engine.program import Program
 
 counts: Counter[str] = Counter()
 recent: deque[tuple[Plan, str | None]] = deque(maxlen=4)
@@ -23,12 +25,30 @@ def note_retrace(reason: str) -> None:
 class Run:
     """One run of a pending program."""
 
-    ops: tuple[str, ...]
-    """The names of the ops that ran, in order, with sub-programs written out."""
+    _plan: Plan = field(repr=False)
     why_cold: str | None
     """Why it ran op by op, or None if it ran as one XLA program."""
-    widens_at: str | None
-    """The first op that turned float32 into float64, which usually is an accident."""
+
+    @cached_property
+    def _kernels(self) -> list[Kernel]:
+        kernels = (instruction.kernel for instruction in self._plan.program().instructions)
+        return [kernel for kernel in kernels if kernel.op.name not in ("Row", "Const")]
+
+    @property
+    def ops(self) -> tuple[str, ...]:
+        """The names of the ops that ran, in order, with sub-programs written out."""
+        return tuple(kernel.op.name for kernel in self._kernels)
+
+    @property
+    def widens_at(self) -> str | None:
+        """The first op that turned float32 into float64, which usually is an accident."""
+        widening = (
+            f"{kernel.op.name}({', '.join(map(repr, kernel.operands))})"
+            for kernel in dict.fromkeys(self._kernels)
+            if any(x.dtype == "float32" for x in kernel.operands)
+            and any(x.dtype == "float64" for x in kernel.outputs)
+        )
+        return next(widening, None)
 
     def __str__(self) -> str:
         tier = f"op by op, since {self.why_cold}" if self.why_cold else "as one XLA program"
@@ -69,17 +89,6 @@ def stats() -> Stats:
 
     Pending ops are not counted until they run; `gt.sync()` runs them.
     """
-    runs = tuple(_describe(plan.program(), why_cold) for plan, why_cold in list(recent))
+    runs = tuple(starmap(Run, list(recent)))
     totals = counts["compiled_runs"], counts["cold_runs"], counts["compilations"]
     return Stats(*totals, runs, counts["retraces"], tuple(retraces))
-
-
-def _describe(program: Program, why_cold: str | None) -> Run:
-    kernels = [i.kernel for i in program.instructions if i.kernel.op.name not in ("Row", "Const")]
-    widening = (
-        f"{kernel.op.name}({', '.join(map(repr, kernel.operands))})"
-        for kernel in kernels
-        if any(x.dtype == "float32" for x in kernel.operands)
-        and any(x.dtype == "float64" for x in kernel.outputs)
-    )
-    return Run(tuple(kernel.op.name for kernel in kernels), why_cold, next(widening, None))

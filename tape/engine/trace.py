@@ -81,6 +81,7 @@ class Reader(Protocol):
 
 
 class _Start:
+    results = range(0)
     shared = True
 
 
@@ -153,10 +154,9 @@ class Trace:
         self.readers.append(reader)
         self.cap = self._cap()
 
-    def extend(self, key: tuple[Any, ...]) -> Step:
+    def extend(self, log: list[Any], key: tuple[Any, ...]) -> Step:
         """Make the step that `key` describes, checking its specs. Its op may be a kernel."""
-        log = self.log
-        slot = start = len(log)
+        slot = start = key[0].results.stop + 1
         operands: list[int] = []
         specs: list[Spec] = []
         new: list[int] = []
@@ -180,11 +180,6 @@ class Trace:
             steps.put(key, step, kernel.weight)
         return step
 
-    def abandon_op(self) -> None:
-        """Forget the operands of an op that was not appended after all."""
-        while self.leaves and next(reversed(self.leaves.values())) >= len(self.log):
-            self.cells.pop(self.leaves.popitem()[1], None)
-
     def slot_of(self, value: Value) -> int | None:
         return value._slot if value._source is self else self.leaves.get(id(value))
 
@@ -199,6 +194,8 @@ def steps_in(log: Sequence[Any]) -> list[Step]:
 class _Thread(threading.local):
     def __init__(self) -> None:
         self.trace = Trace()
+        self.aside = Trace()
+        """Takes the place of `trace` during a flush, for any signal handler that interrupts it."""
 
 
 thread = _Thread()

@@ -33,8 +33,8 @@ def test_every_op_is_recorded_by_some_row_or_by_its_derivatives(monkeypatch):
     recorded = set()
     extend = Trace.extend
 
-    def spy(trace, key):
-        step = extend(trace, key)
+    def spy(*arguments):
+        step = extend(*arguments)
         recorded.add(step.kernel.op.name)
         return step
 

@@ -96,3 +96,8 @@ def test_the_body_may_leave_for_numpy():
 def test_what_the_function_returns_is_checked(function, error, message):
     with pytest.raises(error, match=message):
         gt.grad(lambda x: gt.sum(gt.custom_gradient(function)(x)))(np.ones(2))
+
+
+def test_the_function_may_use_numpy_while_no_tape_is_open():
+    f = gt.custom_gradient(lambda x: (np.cos(np.asarray(x)), lambda g: g))
+    assert f(gt.asarray(0.0)).item() == 1

@@ -250,3 +250,27 @@ def test_tapes_may_close_in_any_order():
         first.__exit__()
         z = y * x
     assert items([first.gradient(y, x), second.gradient(z, x)]) == [4, 12]
+
+
+def test_a_consumed_tape_records_nothing_until_it_is_reset():
+    x = gt.Variable(2.0)
+    with gt.GradientTape() as tape:
+        y = x * x
+        with tape.stop_recording():
+            tape.gradient(y, x)
+        x.assign(x * 1.5)
+        assert tape.operations == []
+        tape.reset()
+        assert tape.gradient(x * x * x, x).item() == 27
+
+
+def test_output_gradients_cannot_be_paired_with_the_wrong_target():
+    x = gt.Variable([1.0])
+    with gt.GradientTape(persistent=True) as tape:
+        y = {"b": 2 * x, "a": 10 * x}
+    assert tape.gradient(y["b"], x, [3.0]).tolist() == [6]
+    assert tape.gradient(y, x, {"b": np.ones(1), "a": np.zeros(1)}).tolist() == [2]
+    with pytest.raises(ValueError, match="nest them alike"):
+        tape.gradient(y, x, [np.ones(1), np.zeros(1)])
+    with pytest.raises(TypeError, match="complex"):
+        tape.gradient(y["a"], x, np.array([1j]))

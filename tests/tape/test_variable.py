@@ -106,3 +106,10 @@ def test_tensors_are_immutable():
     assert alias.tolist() == [1, 2]
     with pytest.raises(TypeError, match="immutable"):
         x[0] = 5
+
+
+def test_an_integer_that_does_not_fit_is_refused():
+    v = gt.Variable(np.int8(1))
+    with pytest.raises(OverflowError, match="300"):
+        v.assign(300)
+    assert v.item() == 1

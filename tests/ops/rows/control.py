@@ -31,7 +31,7 @@ ROWS = [
     Row(
         gt.recompute_grad(_recurrence(gt)),
         _recurrence(np),
-        lambda d: call(*d.broadcastable(3)),
+        lambda d: call(d.array((2,)), d.array((3, 2)), d.array(())),
         name="recompute_grad",
     ),
 ]

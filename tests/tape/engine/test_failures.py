@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 import gradtape as gt
+from gradtape.tape.engine import backend
 from tests.support import counting, descend
 
 USES = {
@@ -68,25 +69,20 @@ def test_a_bad_index_inside_a_rolled_loop(mode):
         position.item()
 
 
-def test_a_program_that_xla_cannot_compile_runs_op_by_op():
-    compiling_whole = True
+def test_a_program_that_xla_cannot_compile_runs_op_by_op(monkeypatch):
+    def refuse(*arguments):
+        raise RuntimeError("too big")
 
-    def fussy(x):
-        nonlocal compiling_whole
-        if compiling_whole:
-            compiling_whole = False
-            raise RuntimeError("too big")
-        return x + 1
-
-    op, v = gt.define_op("Fussy", fussy), gt.Variable(0.0)
-    compiling_whole = False
-    with gt.execution("compiled"), counting() as counts:
-        for step in range(3):
-            v.assign(op(v))
-            compiling_whole = step == 0
-            assert v.item() == step + 1
-    assert counts["cold_runs"] == 3
+    monkeypatch.setattr(backend, "jit", lambda *_: refuse)
+    v = gt.Variable(np.zeros(100_001))
+    with counting() as counts:
+        for step in range(100):
+            assert v.assign(gt.sqrt(v * v) + 1)[0].item() == step + 1
+    assert (counts["compilations"], counts["compiled_runs"]) == (1, 0)
     assert "too big" in gt.stats().recent[-1].why_cold
+    with gt.execution("compiled"), pytest.raises(RuntimeError, match="too big"):
+        v.assign(v * 2 - 50).numpy()
+    assert v[0].item() == 150
 
 
 def test_a_variable_lost_to_a_failed_donating_run_says_so():

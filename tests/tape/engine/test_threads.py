@@ -114,3 +114,19 @@ def test_sync_while_another_thread_donates():
 
     at_once(train, lambda: [gt.sync() for _ in range(2000)])
     assert set(w.numpy()) == {500}
+
+
+def test_a_tensor_that_goes_there_and_back(elsewhere):
+    here = gt.asarray(2.0) * 3
+    there = elsewhere(lambda: here * 10)
+    assert (here + there).item() == 66
+
+
+def test_a_rollback_does_not_undo_another_threads_assignment(elsewhere):
+    w = gt.Variable(1.0)
+    gt.asarray([1.0])[gt.asarray(1) + 1]
+    w += 1
+    elsewhere(lambda: (w.assign(50.0), gt.sync()))
+    with pytest.raises(IndexError):
+        gt.sync()
+    assert w.item() == 50
