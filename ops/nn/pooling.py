@@ -52,7 +52,12 @@ def _select(xp: Any, condition: Array, x: Array) -> Array:
     return xp.where(condition, x, xp.zeros((), x.dtype))
 
 
-def _max_pool(xp: Any, x: Array, window: Window) -> tuple[Array, Array]:
+def _max_pool(xp: Any, x: Array, window: Window) -> Any:
+    overlapping = any(slide.stride < slide.size for slide in window)
+    return (unfused(_tournament) if overlapping else _tournament)(xp, x, window=window)
+
+
+def _tournament(xp: Any, x: Array, window: Window) -> tuple[Array, Array]:
     lowest = np.iinfo(x.dtype).min if x.dtype.kind in "iu" else x.dtype.kind != "b" and -np.inf
     candidates = taps(xp, x, window, np.array(lowest, x.dtype))
     inside = taps(xp, xp.ones(input_shape(1, window, 1), bool), window)

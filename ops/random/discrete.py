@@ -13,7 +13,7 @@ from gradtape.ops.arrays.indexing import getitem
 from gradtape.ops.arrays.manipulation import reshape
 from gradtape.ops.arrays.sorting import stable_order
 from gradtape.ops.conversion import as_dtype, astype, operand
-from gradtape.ops.define import BOOL, FLOAT64, INT64, define
+from gradtape.ops.define import FLOAT64, INT64, define
 from gradtape.ops.elementwise.logic import less
 from gradtape.ops.random import bits
 from gradtape.ops.random.arguments import draw_shape, require_within, shape_of
@@ -21,7 +21,7 @@ from gradtape.ops.random.continuous import UNIFORM
 from gradtape.ops.random.state import next_key
 from gradtape.ops.shapes import ShapeLike
 from gradtape.tape import Tensor, TensorLike
-from gradtape.tape.engine import Array, Shape, Spec, spec_of
+from gradtape.tape.engine import Array, Op, Shape, Spec, spec_of
 from gradtape.tape.record import record, record_many
 from gradtape.tape.tensor import Operand
 
@@ -46,15 +46,20 @@ def _race(xp: Any, key: Array, logits: Array, shape: Shape) -> Array:
     return logits - xp.log(-xp.log(bits.open_fraction(bits.words(xp, key, shape), FLOAT64)))
 
 
+def _evidence(valid: Array) -> Array:
+    return valid.astype(INT64).reshape(1)
+
+
 def _categorical(xp: Any, key: Array, logits: Array, shape: Shape) -> tuple[Array, Array]:
     top = logits.max(-1, keepdims=True)
     sums = _race(xp, key, logits - top, (*shape, logits.shape[-1]))
-    return xp.argmax(sums, -1), xp.isfinite(top).all()
+    return xp.argmax(sums, -1), _evidence(xp.isfinite(top).all())
 
 
 def _weighted(xp: Any, key: Array, p: Array, shape: Shape, replace: bool) -> tuple[Array, Array]:
     count = math.prod(shape)
-    valid = (p >= 0).all() & xp.isfinite(p.sum()) & ((p > 0).sum() >= (1 if replace else count))
+    enough = (p > 0).sum() >= (1 if replace else count)
+    valid = _evidence((p >= 0).all() & xp.isfinite(p.sum()) & enough)
     if not replace:
         ranking = stable_order(xp, -_race(xp, key, xp.log(p), p.shape), 0)
         return ranking[:count].reshape(shape), valid
@@ -63,11 +68,11 @@ def _weighted(xp: Any, key: Array, p: Array, shape: Shape, replace: bool) -> tup
     return xp.searchsorted(totals, levels).astype(INT64), valid
 
 
-def _with_check(name: str, compute: Any, complaint: str) -> Any:
+def _with_check(name: str, compute: Any, complaint: str) -> Op:
     """Define a draw from weights, whose second result says whether they were valid."""
 
     def infer(key: Spec, weights: Spec, shape: Shape, **attrs: Any) -> tuple[Spec, Spec]:
-        return spec_of(shape, INT64), spec_of((), BOOL)
+        return spec_of(shape, INT64), spec_of((1,), INT64)
 
     def verify(valid: Any, **attrs: Any) -> None:
         if not np.all(valid):

@@ -7,8 +7,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import gradtape as gt
-from gradtape.ops.nn.passes import streamline_gradients
-from gradtape.tape.subprogram import Subprogram
+from gradtape.tape.engine import passes
 from tests.ops.rows import nn as reference
 
 nn, ones = gt.nn, np.ones
@@ -180,16 +179,36 @@ def test_a_large_network_compiles_to_what_it_computes_op_by_op():
         assert_allclose(compiled, immediate, rtol=0, atol=1e-10)
 
 
-def test_the_gradients_of_relu_and_of_the_bias_are_taken_before_unpooling():
-    def gradient(x, b):
-        return [gt.grad(lambda b: gt.sum(nn.max_pool2d(nn.relu(x + b), 2) ** 2))(b)]
+def test_the_gradients_of_relu_and_of_the_bias_need_no_unpooling(request):
+    compiled = []
 
-    specs = [gt.asarray(x)._spec for x in (IMAGE, ones(2))]
-    program = Subprogram("test", gradient, specs).program
-    before, after = (
-        {i.kernel.op.name for i in p.instructions} for p in (program, streamline_gradients(program))
-    )
-    assert "MaxPoolGradWithArgmax" in before - after
+    def spy(program):
+        compiled.extend(instruction.kernel.op.name for instruction in program.instructions)
+        return program
+
+    passes.append(spy)
+    request.addfinalizer(lambda: passes.remove(spy))
+    with gt.execution("compiled"):
+        gradient = gt.grad(lambda b: gt.sum(nn.max_pool2d(nn.relu(IMAGE + b), 2) ** 2))(
+            np.array([1.0, -2.0])
+        )
+    assert_array_equal(gradient, [16, 0])
+    assert "ReluGrad" in compiled
+    assert "MaxPoolGradWithArgmax" not in compiled
+
+
+def test_a_large_network_under_vmap_scan_and_jvp():
+    xs, w, b = (x.astype(float) for x in normal((2, 16, 16, 16, 1), (3, 3, 1, 16), (16,)))
+
+    def loss(w, x):
+        return gt.sum(network(x, w, b) ** 2)
+
+    gradient = gt.grad(loss)
+    with gt.execution("compiled"):
+        expected = gradient(w, xs[1]).numpy()
+        assert_near([gt.vmap(gradient, (None, 0))(w, xs)[1]], [expected])
+        assert_near([gt.scan(lambda w, x: (w, gradient(w, x)), w, xs)[1][1]], [expected])
+        assert_near([gt.jvp(lambda w: loss(w, xs[1]), (w,), (w,))[1]], [np.vdot(expected, w)])
 
 
 def test_windows_too_large_to_unroll(mode):

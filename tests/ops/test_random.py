@@ -186,3 +186,10 @@ def test_weights_that_are_no_distribution_raise(mode):
     for p in ([1.0, -1.0, 1.0], [1.0, 0.0, 0.0]):
         with pytest.raises(ValueError, match="too few positive"):
             random.choice(2, 3, False, p).numpy()
+
+
+def test_weights_are_checked_in_every_row_of_a_map():
+    draw = gt.vmap(lambda logits: random.categorical((), logits))
+    assert draw(np.array([[0, -np.inf], [-np.inf, 0]])).numpy().tolist() == [0, 1]
+    with pytest.raises(ValueError, match="finite maximum"):
+        draw(np.array([[0, 0], [0, np.nan]])).numpy()
