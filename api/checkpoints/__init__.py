@@ -1,0 +1,3 @@
+"""Checkpoints, as plain safetensors files."""
+
+from gradtape.checkpoints.reading import *
