@@ -1,6 +1,6 @@
 """What gradtape adds to safetensors: a version, and a way to store complex128.
 
-Both are entries in the file's metadata. A file without them is someone else's, and is read as it is.
+Both are entries in the metadata. A file without them is someone else's, and is read as it is.
 """
 
 from __future__ import annotations
