@@ -5,7 +5,7 @@ BIN := .venv/bin
 # This takes a moment when nothing has changed, and links new source files when something has.
 INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --editable
 
-.PHONY: demo test lint
+.PHONY: demo test lint benchmark
 
 demo: $(BIN)/uv
 	$(INSTALL) ".[examples]"
@@ -20,6 +20,11 @@ lint: $(BIN)/uv
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy -p gradtape
+
+# torch.compile needs a C++ compiler. Options go in ARGS: make benchmark ARGS="lstm --rounds 3"
+benchmark: $(BIN)/uv
+	$(INSTALL) ".[peers]"
+	$(BIN)/python -m benchmarks $(ARGS)
 
 $(BIN)/uv:
 	$(PYTHON) -m venv .venv

@@ -1,51 +1,66 @@
-"""Run each contender in a process of its own, and print the results as Markdown tables."""
+"""Run each contender in a process of its own, print the results as Markdown, and draw the chart."""
 
 import argparse
-import json
-import math
-import statistics
-import subprocess
 import sys
+from pathlib import Path
 
-from benchmarks.measure import CONTENDERS
-from benchmarks.workloads import WORKLOADS
+from benchmarks import chart, results, tables
+from benchmarks.contenders import CONTENDERS
+from benchmarks.process import in_new_process
+from benchmarks.workloads import FIXED, WORKLOADS
+
+HERE = Path(__file__).parent
 
 
-def run(name, rounds):
-    """Return each contender's figures: medians over rounds, in which contenders take turns."""
-    results = {contender: [] for contender in CONTENDERS if hasattr(WORKLOADS[name], contender)}
+def parse():
+    parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+    add = parser.add_argument
+    add("workloads", nargs="*", help=f"of {', '.join(WORKLOADS)}; by default, all")
+    add("--contenders", nargs="+", choices=CONTENDERS, default=CONTENDERS, help="by default, all")
+    add("--rounds", type=int, default=1, help="take medians over rounds; 0 only reports")
+    add("--seconds", type=float, default=0.75, help="to time each for; 0 only compares losses")
+    add("--results", type=Path, default=HERE / "results.json", help="the file to merge into")
+    add("--chart", type=Path, default=HERE.parent / "docs" / "benchmark.svg")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.workloads) - set(WORKLOADS):
+        parser.error(f"no workload is called {min(unknown)}; choose from {', '.join(WORKLOADS)}")
+    arguments.workloads = arguments.workloads or list(WORKLOADS)
+    return arguments
+
+
+def measure(workload, contenders, rounds, seconds):
+    """Return each contender's figures in every round. Within a round, they take turns."""
+    measured = {}
     for _ in range(rounds):
-        for contender, figures in results.items():
-            command = [sys.executable, "-m", "benchmarks.measure", name, contender]
-            figures.append(json.loads(subprocess.check_output(command)))
-    medians = {
-        contender: {key: statistics.median(row[key] for row in rows) for key in rows[0]}
-        for contender, rows in results.items()
-    }
-    losses = {contender: figures["loss"] for contender, figures in medians.items()}
-    if not math.isclose(min(losses.values()), max(losses.values()), rel_tol=0.01):
-        sys.exit(f"{name}: the contenders do not reach the same loss: {losses}")
-    return medians
+        for name in contenders:
+            if workload in FIXED or not CONTENDERS[name].compiled:
+                figures = in_new_process("benchmarks.measure", workload, name, seconds)
+                print(f"{workload}, {name}: {figures['step_ms']:.3f} ms", file=sys.stderr)
+                measured.setdefault(name, []).append(figures)
+    return {name: results.medians(rows) for name, rows in measured.items()}
+
+
+def ordered(stored, workloads):
+    return {workload: stored[workload] for workload in workloads if workload in stored}
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("workloads", nargs="*", help=f"of {', '.join(WORKLOADS)}; by default, all")
-    parser.add_argument("--rounds", type=int, default=3)
-    arguments = parser.parse_args()
-    print(
-        "| workload | contender | step, ms | speed against PyTorch | first 100 steps, s "
-        "| longest step, s | memory growth, MB |\n|---|---|--:|--:|--:|--:|--:|"
-    )
-    for name in arguments.workloads or WORKLOADS:
-        results = run(name, arguments.rounds)
-        for contender, r in results.items():
-            print(
-                f"| {name} | {contender} | {r['step_ms']:.3f} "
-                f"| {results['torch']['step_ms'] / r['step_ms']:.2f} | {r['cold_s']:.2f} "
-                f"| {r['longest_s']:.2f} | {r['memory_mb']:.0f} |",
-                flush=True,
-            )
+    arguments = parse()
+    stored = results.load(arguments.results) if arguments.seconds else {}
+    for workload in arguments.workloads:
+        if measured := measure(workload, arguments.contenders, arguments.rounds, arguments.seconds):
+            stored.setdefault(workload, {}).update(measured)
+            if arguments.seconds:
+                results.save(arguments.results, stored)
+    chosen = ordered(stored, arguments.workloads)
+    if not chosen:
+        sys.exit(f"{arguments.results} has no figures for these workloads; measure some first")
+    if arguments.seconds:
+        print(tables.report(chosen))
+        chart.draw(ordered(stored, WORKLOADS), arguments.chart)
+    if wrong := list(results.disagreements(chosen)):
+        sys.exit("The contenders do not reach the same loss.\n" + "\n".join(wrong))
 
 
-main()
+if __name__ == "__main__":
+    main()

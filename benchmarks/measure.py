@@ -1,47 +1,93 @@
 """Time one contender on one workload, in this process, and print the figures as JSON."""
 
+import argparse
 import importlib
 import json
-import resource
 import statistics
-import sys
 import time
 
 import numpy as np
 
+from benchmarks.contenders import CONTENDERS, PEERS
+from benchmarks.process import watch_memory
 from benchmarks.workloads import WORKLOADS
 
-CONTENDERS = {"gradtape": "gradtape", "torch": "torch", "jax_jit": "jax"}
-"""The name of each workload method, and the library that it needs."""
-
+COMPARED_STEPS = 6
+"""Every contender takes these first steps, and their losses must agree."""
 COLD_STEPS = 100
-WARM_UP_STEPS = 200
+FEWEST_TIMED_STEPS = 3
+MOST_WARM_UP_ROUNDS = 8
 
 
-def peak_megabytes():
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+class Training:
+    """Takes steps, and keeps their times and losses."""
+
+    def __init__(self, step, batches):
+        self.step, self.batches = step, batches
+        self.times, self.losses = [], []
+
+    def run(self, fewest, most=0, seconds=0.0):
+        """Take `fewest` steps, and up to `most` while `seconds` last. Return their times."""
+        times, deadline = [], time.perf_counter() + seconds
+        while len(times) < fewest or (len(times) < most and time.perf_counter() < deadline):
+            batch = next(self.batches)
+            start = time.perf_counter()
+            loss = float(self.step(*batch))
+            times.append(time.perf_counter() - start)
+            self.losses.append(loss)
+        self.times += times
+        return times
 
 
-def measure(workload, contender):
-    importlib.import_module(CONTENDERS[contender])
+def warm_up(training, contender, steps, seconds):
+    """Run for a while. gradtape goes on while it compiles, or still runs op by op."""
+    if contender in PEERS:
+        training.run(0, steps, seconds)
+        return
+    from gradtape import stats
+
+    for _ in range(MOST_WARM_UP_ROUNDS):
+        before = stats()
+        training.run(1, steps, seconds)
+        after = stats()
+        if (before.cold_runs, before.compilations) == (after.cold_runs, after.compilations):
+            return
+
+
+def measure(workload, name, seconds):
+    """With no `seconds` to spend, this takes only the steps that show whether the loss is right."""
+    contender = CONTENDERS[name]
+    importlib.import_module(contender.module)
     rng = np.random.default_rng(0)
     weights, batches = workload.initial(rng), workload.batches(rng)
-    memory = peak_megabytes()
-    step = getattr(workload, contender)(weights)
-    times, losses = [], []
-    for _ in range(WARM_UP_STEPS + workload.steps):
-        batch = next(batches)
-        start = time.perf_counter()
-        losses.append(step(*batch).item())
-        times.append(time.perf_counter() - start)
-    return {
-        "step_ms": 1000 * statistics.median(times[WARM_UP_STEPS:]),
-        "cold_s": sum(times[:COLD_STEPS]),
-        "longest_s": max(times),
-        "memory_mb": peak_megabytes() - memory,
-        "loss": statistics.fmean(losses[COLD_STEPS // 2 : COLD_STEPS]),
+    memory_growth = watch_memory()
+    start = time.perf_counter()
+    forms = getattr(workload, contender.method)(weights)
+    training = Training(forms.compile() if contender.compiled else forms.eager, batches)
+    setup = time.perf_counter() - start
+    timed = training.run(COMPARED_STEPS)[-FEWEST_TIMED_STEPS:]
+    figures = {"losses": training.losses.copy()}
+    if seconds:
+        if name in ("gradtape", "torch"):
+            training.run(COLD_STEPS - COMPARED_STEPS)
+            figures["cold_s"] = setup + sum(training.times)
+        warm_up(training, name, workload.steps, seconds / 3)
+        timed = training.run(FEWEST_TIMED_STEPS, workload.steps, seconds)
+    if not np.isfinite(training.losses).all():
+        raise ArithmeticError(f"{name}'s loss is not finite; lower the workload's `lr`")
+    return figures | {
+        "step_ms": 1000 * statistics.median(timed),
+        "longest_s": max(training.times),
+        "memory_mb": memory_growth(),
     }
 
 
 if __name__ == "__main__":
-    print(json.dumps(measure(WORKLOADS[sys.argv[1]], sys.argv[2])))
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("workload", choices=WORKLOADS)
+    parser.add_argument("contender", choices=CONTENDERS)
+    parser.add_argument("seconds", type=float, nargs="?", default=1.0)
+    arguments = parser.parse_args()
+    print(
+        json.dumps(measure(WORKLOADS[arguments.workload], arguments.contender, arguments.seconds))
+    )
