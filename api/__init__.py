@@ -5,6 +5,7 @@ from gradtape import gradients as gradients
 from gradtape import linalg as linalg
 from gradtape import nn as nn
 from gradtape import optim as optim
+from gradtape import parallel as parallel
 from gradtape import random as random
 from gradtape import special as special
 from gradtape import testing as testing

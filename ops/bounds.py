@@ -9,7 +9,7 @@ import numpy as np
 from gradtape.ops.conversion import operand
 from gradtape.ops.define import define
 from gradtape.tape import TensorLike
-from gradtape.tape.engine import Array, spec_of
+from gradtape.tape.engine import Array, sharded, spec_of
 from gradtape.tape.engine.trace import Trace
 from gradtape.tape.record import record_many
 from gradtape.tape.tensor import Operand
@@ -51,7 +51,8 @@ def in_range(what: str, indices: TensorLike, low: int, high: int) -> Operand | i
         raise TypeError(f"{what} values are {indices.dtype}; convert them with .astype(int)")
     if not indices.size:
         return indices
-    if type(indices._tensor()._source) is Trace:
+    source = indices._tensor()._source
+    if type(source) is Trace or sharded.is_split(source):
         return record_many(CHECK_RANGE(what=what, low=low, high=high), indices)[0]
     values = indices._read()
     if values.size <= _FEW:

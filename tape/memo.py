@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 
 from gradtape.tape.backward import Adjoints, Route, accumulate, step_back
-from gradtape.tape.engine import cold
+from gradtape.tape.engine import cold, sharded
 from gradtape.tape.engine.cache import Cache
 from gradtape.tape.engine.flush import flush, read
 from gradtape.tape.engine.op import Kernel
@@ -158,6 +158,7 @@ def _propagate(
         # something has to see the ops, its gradients are computed here and now.
         trace = thread.trace
         at_once = trace.mode == "auto" and trace.depth == 1 and not (trace.readers or trace.tracing)
+        at_once &= not sharded.active  # op by op, it would gather the batch from its devices
     route, parts = known
     for part in parts:
         if isinstance(part, _Stretch):

@@ -14,7 +14,8 @@ from gradtape.ops.conversion import operand
 from gradtape.optim.nesting import dotted_paths, has_one_order, without_modules
 from gradtape.optim.state import State
 from gradtape.tape import Tensor, TensorLike, Variable
-from gradtape.tape.engine import spec_of
+from gradtape.tape.engine import sharded, spec_of
+from gradtape.tape.engine.flush import flush
 from gradtape.tape.engine.trace import thread
 from gradtape.tape.masks import plain
 from gradtape.tape.promotion import RANK
@@ -126,6 +127,10 @@ class Optimizer:
             self._updates[key] = self._trace(list(given), len(numbers))
         update, written = self._updates[key]
         assign_together(written, lambda: update((*written, *given.values(), *numbers)))
+        trace = thread.trace
+        if sharded.active and not trace.tracing:
+            flush(trace)  # all processes come here, and afterwards any one can read the results
+            trace.step_ended = True  # what it records alone stays out of the next step
 
     def _number(self, x: Any) -> Any:
         if isinstance(x, int | np.number):

@@ -82,7 +82,14 @@ def to_host(array: Array) -> Array:
         deadline = time.perf_counter() + _SECONDS_OF_POLLING
         while not array.is_ready() and time.perf_counter() < deadline:
             pass
-    return np.asarray(array)
+    try:
+        return np.asarray(array)
+    except RuntimeError:
+        if array.is_fully_addressable or array.is_fully_replicated:
+            raise
+        raise RuntimeError(
+            "this tensor's rows are in several processes; call gt.parallel.gather(x) in all of them"
+        ) from None
 
 
 def host_copy(array: Array) -> Array:

@@ -85,6 +85,11 @@ class Executable:
 
     def compile(self, replaced: Mapping[int, int]) -> None:
         """Set `function`. `replaced` maps each input that may be donated to its successor."""
+        self.function = backend.jit(self.arranged(replaced), self.donated)
+        _compiled.put(self.program.key(), self, len(self.program.instructions) + _CODE_WEIGHT)
+
+    def arranged(self, replaced: Mapping[int, int]) -> Callable[..., list[Array]]:
+        """Set `order` and `donated`, and return the function to compile."""
         program = self.optimised
         # A failed check must find the inputs intact.
         pairs = [] if self.verify else sorted(replaced.items())
@@ -97,9 +102,8 @@ class Executable:
             results = program.apply(inputs)
             return [results[output] for output in order] + results[len(order) :]
 
-        donated = [position for position, _ in pairs]
-        self.order, self.donated, self.function = order, donated, backend.jit(function, donated)
-        _compiled.put(self.program.key(), self, len(self.program.instructions) + _CODE_WEIGHT)
+        self.order, self.donated = order, [position for position, _ in pairs]
+        return function
 
 
 _CODE_WEIGHT = 500

@@ -14,7 +14,7 @@ from typing import Any, Literal
 import jax
 import numpy as np
 
-from gradtape.tape.engine import backend, stats
+from gradtape.tape.engine import backend, sharded, stats
 from gradtape.tape.engine.plan import Plan, plan_for, snapshot
 from gradtape.tape.engine.salvage import rolled_back, run_past_failures
 from gradtape.tape.engine.spec import Array
@@ -42,6 +42,8 @@ def flush(trace: Trace) -> None:
 
 
 def _run(trace: Trace, plan: Plan) -> None:
+    if sharded.active and sharded.spans_devices(trace.log, plan):
+        return _run_sharded(trace, plan)
     why_cold = _choose_tier(trace, plan)
     try:
         if why_cold is None:
@@ -58,6 +60,20 @@ def _run(trace: Trace, plan: Plan) -> None:
             why_cold = plan.executable.failure = f"XLA failed on it: {error}"
     stats.counts["cold_runs" if why_cold else "compiled_runs"] += 1
     stats.recent.append((plan, why_cold))
+
+
+def _run_sharded(trace: Trace, plan: Plan) -> None:
+    """Run a program that spans devices. No one device can run it op by op, so it fails whole."""
+    try:
+        _run_compiled(trace, sharded.prepare(trace, plan, _replaced_inputs))
+    except Exception as error:
+        for cell, value in rolled_back(trace, 0):
+            cell._value = value
+        failure = Failure(IndexError if type(error) is IndexError else RuntimeError, str(error))
+        _commit(trace, plan.layout.pick_results(trace.log), repeat(failure))
+        raise
+    stats.counts["compiled_runs"] += 1
+    stats.recent.append((plan, None))
 
 
 def _choose_tier(trace: Trace, plan: Plan) -> str | None:
