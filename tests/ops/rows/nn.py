@@ -247,5 +247,12 @@ ROWS = [
     *of_ranks([nn.conv1d, nn.conv2d], conv, conv_arguments, "fc"),
     *of_ranks([nn.conv1d_transpose, nn.conv2d_transpose], conv_transpose, transpose_arguments, "f"),
     *of_ranks([nn.max_pool1d, nn.max_pool2d], pool(np.nanmax), pool_arguments, "f"),
+    Row(
+        gt.grad(lambda x: gt.sum(nn.max_pool1d(x, 3) ** 2)),
+        lambda x: 2 * x * (x == x.max(1, keepdims=True)),
+        lambda d: call(d.array((2, 3, 2))),
+        "f",
+        "max_pool_gradient",
+    ),
     *of_ranks([nn.avg_pool1d, nn.avg_pool2d], pool(np.nanmean), pool_arguments, "f"),
 ]
