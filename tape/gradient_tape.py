@@ -212,6 +212,8 @@ class GradientTape:
             recording.pause()
         try:
             results = list(differentiate(leaves, registry))
+            if observer := thread.trace.observer:
+                observer.differentiated(leaves, results)
             for index, result in enumerate(results):
                 if result is None and unconnected == "raise":
                     raise unconnected_error(recording, registry, targets, sources, index)
@@ -243,6 +245,8 @@ def _operands(what: str, nest: Any) -> list[Operand]:
 def _seeds(nest: Any, targets: list[Operand], output_gradients: Any) -> list[Tensor]:
     """Return the gradient that the backward pass starts from, for each target."""
     if output_gradients is None:
+        if observer := thread.trace.observer:
+            observer.differentiating(targets)
         return [ops.ones_like(target) for target in targets]
     given = jax.tree.leaves(output_gradients, is_leaf=lambda x: x is None)
     if len(targets) == 1 and targets[0].shape and all(isinstance(x, int | float) for x in given):

@@ -146,6 +146,10 @@ def _propagate(
     """Carry `adjoints`, which start at the targets, back to the places in `sources`."""
     if not recording.sections:
         return
+    if observer := thread.trace.observer:
+        route = Route(recording.entries(), adjoints, sources, nested)
+        observer.propagate(route, recording, adjoints, registry)
+        return
     last, _ = recording.sections[-1]
     key = (last, tuple(adjoints), tuple(sources), registry.version, nested)
     known = _routes.get(key)

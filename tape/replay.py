@@ -54,6 +54,8 @@ def attach(results: list[Tensor], attachment: Attachment) -> None:
     trace = thread.trace
     for recording in trace.readers:
         recording.attach(results, attachment)
+    if trace.observer:
+        trace.observer.attached(results, attachment)
     if trace.tracing and results:
         trace.attached[results[0]._slot] = attachment
 
@@ -71,7 +73,8 @@ class Body(Attachment):
         bindings = Binding(self.tracing, values), *self.bindings
 
         def run(steps: Any) -> None:
-            for step in steps:
+            observer = thread.trace.observer
+            for step in observer.replaying(traced, steps) if observer else steps:
                 results = record_kernel(step.kernel, *map(values.__getitem__, step.operands))
                 values.update(zip(step.results, results))
                 if step.results.start in traced.attached:

@@ -43,6 +43,8 @@ class Operand(ArrayMethods):
         return any(recording.tracks(self) for recording in thread.trace.readers)
 
     def _read(self) -> NDArray[Any]:
+        if observer := thread.trace.observer:
+            observer.reading(self)
         array: NDArray[Any] = to_host(read(self._tensor()))
         return array
 

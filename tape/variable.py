@@ -187,6 +187,8 @@ def assign_together(
         flush(trace)
     with lock:
         values = new_values()
+        if trace.observer:
+            trace.observer.assigning(variables, values)
         olds = [trace.slot_of(v._value) or v._value for v in variables]
         trace.assignments.append((len(trace.log), variables, olds))
         trace.step_ended |= ends_step

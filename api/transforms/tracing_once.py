@@ -106,7 +106,7 @@ class Function:
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         pending = thread.trace
-        if pending.overlay:  # it is part of something larger that is being traced or checked
+        if pending.overlay or pending.observer:  # something larger is traced, checked or debugged
             return self._f(*args, **kwargs)
         leaves, structure = jax.tree.flatten((args, kwargs))
         signature, arguments = _signature(leaves)

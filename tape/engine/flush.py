@@ -28,6 +28,9 @@ os.register_at_fork(before=lock.acquire, after_in_parent=lock.release, after_in_
 @np.errstate(all="ignore")
 def flush(trace: Trace) -> None:
     """Compute every pending value that is still held, and start an empty log."""
+    if trace.observer and not trace.observer.flushing:
+        trace.observer.flush(trace)
+        return
     for reader in trace.readers:
         reader.catch_up()
     if len(trace.log) == 1:

@@ -95,7 +95,7 @@ class Trace:
     __slots__ = (
         "log", "leaves", "cells", "assignments", "borrowed", "cap", "host_bytes", "step_ended",
         "new_steps", "epoch", "mode", "readers", "depth", "scope", "tracing", "around",
-        "overlay", "paused", "attached",
+        "overlay", "paused", "attached", "observer", "notes",
     )  # fmt: skip
 
     log: list[Any]
@@ -121,6 +121,10 @@ class Trace:
         self.around: list[Trace] = []
         """The traces whose pending values it may capture."""
         self.mode = "auto"
+        self.observer: Any = thread.trace.observer if tracing else None
+        """What is shown each op, in a block of `gradtape.debugging`."""
+        self.notes: dict[int, Any] = {}
+        """What it noted about each op of a sub-program, by its first result's slot."""
         # The engine only carries the next few, for `gradtape.tape`.
         self.overlay: Any = None
         self.paused: set[int] = set()
@@ -140,6 +144,8 @@ class Trace:
         return [START], {}, {}, [], {}, self._cap(), 0, False, 0, self.epoch + 1
 
     def _cap(self) -> int:
+        if self.observer:
+            return 0
         if self.tracing:
             return sys.maxsize
         if self.mode == "immediate":
