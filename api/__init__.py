@@ -1,5 +1,6 @@
 """gradtape: a gradient tape that is written like eager code and runs like compiled code."""
 
+from gradtape import display as display
 from gradtape import fft as fft
 from gradtape import gradients as gradients
 from gradtape import linalg as linalg

@@ -4,29 +4,33 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
-from typing import Any, Literal, Self, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, Self, TypeAlias
 
 import jax
 
 from gradtape.tape.backward import fit
+from gradtape.tape.engine.displayed import Displayed
 from gradtape.tape.engine.flush import flush
 from gradtape.tape.engine.spec import Shape
 from gradtape.tape.engine.trace import thread
 from gradtape.tape.jacobian import jacobians
 from gradtape.tape.memo import backward
-from gradtape.tape.operation import ForwardOperation
+from gradtape.tape.operation import Operations
 from gradtape.tape.recording import Recording
 from gradtape.tape.registry import GradientRegistry, default_registry, entered_registry
 from gradtape.tape.scopes import paused
-from gradtape.tape.table import ops
+from gradtape.tape.table import drawing, ops
 from gradtape.tape.tensor import Operand, Tensor
 from gradtape.tape.unconnected import unconnected_error
 from gradtape.tape.variable import Variable
 
+if TYPE_CHECKING:
+    from gradtape.display import Drawing
+
 Unconnected: TypeAlias = Literal["raise", "zero", "none"]
 
 
-class GradientTape:
+class GradientTape(Displayed):
     """Records the ops that are applied to watched tensors and variables, to differentiate them.
 
     >>> x = gt.Variable(3.0)
@@ -83,6 +87,9 @@ class GradientTape:
                 "more than once, or call reset() to record afresh"
             )
 
+    def _current_registry(self) -> GradientRegistry:
+        return self._registry or entered_registry() or self._registry_at_entry or default_registry
+
     def watch(self, nest: Any) -> None:
         """Track every tensor and variable in `nest` from here on."""
         self._recording.catch_up()
@@ -108,9 +115,28 @@ class GradientTape:
             self._recording.resume()
 
     @property
-    def operations(self) -> list[ForwardOperation]:
-        """The recorded operations, in order. A non-persistent tape drops them in `gradient`."""
-        return self._recording.operations()
+    def operations(self) -> Operations:
+        """The recorded operations, by position or name. `gradient` drops them unless persistent."""
+        recording = self._recording
+        operations, watched = recording.operations(), recording.variables.items()
+        return Operations(operations, {id(recording.values[p]): v for v, ps in watched for p in ps})
+
+    def draw(
+        self,
+        *,
+        values: bool = False,
+        gradients: Any = None,
+        fold: bool = True,
+        max_ops: int = 60,
+    ) -> Drawing:
+        """Return a picture of the tape, which is not used up. It needs the `notebook` extra.
+
+        With `values`, each tensor shows its value. Given a target as `gradients`, each shows the
+        norm of that target's gradient. A stretch that repeats is drawn once, if `fold` is on. Past
+        `max_ops`, name scopes are closed, and then the middle of the tape is left out.
+        """
+        picture: Drawing = drawing.draw(self, values, gradients, fold, max_ops)
+        return picture
 
     def gradient(
         self,
@@ -204,9 +230,7 @@ class GradientTape:
             if isinstance(y, Variable) and recording.tracks(y):
                 recording.watch(y)
 
-        registry = (
-            self._registry or entered_registry() or self._registry_at_entry or default_registry
-        )
+        registry = self._current_registry()
         running = recording.running
         if not self.persistent:
             recording.pause()

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, TypeAlias
+from difflib import get_close_matches
+from typing import Any, SupportsIndex, TypeAlias, overload
 
 from gradtape.tape.attrs import AttrBuilder
+from gradtape.tape.engine.displayed import Displayed
 from gradtape.tape.tensor import Tensor
+from gradtape.tape.variable import Variable
 
 GradientFunction: TypeAlias = Callable[..., Sequence[Any]]
 """Takes one upstream gradient per output. Returns one gradient, or None, per input."""
@@ -27,3 +30,32 @@ class ForwardOperation:
     """What came with this very call: a custom gradient, or the body of a `scan` or the like."""
     name: str = ""
     """Unique in `tape.operations`: any `name_scope`s, the op's name, and a number if needed."""
+
+
+class Operations(Displayed, list[ForwardOperation]):
+    """A tape's operations: a list that also takes a name as an index, and shows as a table."""
+
+    def __init__(
+        self, operations: Iterable[ForwardOperation], variables: Mapping[int, Variable]
+    ) -> None:
+        super().__init__(operations)
+        self.variables = variables
+        """The watched variable that each input was read from, by the input's `id`."""
+
+    @overload
+    def __getitem__(self, key: SupportsIndex | str) -> ForwardOperation: ...
+
+    @overload
+    def __getitem__(self, key: slice) -> Operations: ...
+
+    def __getitem__(self, key: SupportsIndex | str | slice) -> ForwardOperation | Operations:
+        if isinstance(key, slice):
+            return Operations(super().__getitem__(key), self.variables)
+        if not isinstance(key, str):
+            return super().__getitem__(key)
+        for operation in self:
+            if operation.name == key:
+                return operation
+        names = [operation.name for operation in self[:1000]]
+        closest = get_close_matches(key, names, cutoff=0)
+        raise KeyError(f"no operation is named {key!r}; the closest names are {closest}")

@@ -8,6 +8,7 @@ from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Self, TypeAlias, overload
 
+from gradtape.tape.engine.displayed import Displayed
 from gradtape.tape.operation import ForwardOperation, GradientFunction
 
 Factory: TypeAlias = Callable[[ForwardOperation], GradientFunction]
@@ -30,7 +31,7 @@ class PureFactory:
 NOT_DIFFERENTIABLE = PureFactory(lambda operation: lambda *_: [None] * len(operation.inputs))
 
 
-class GradientRegistry:
+class GradientRegistry(Displayed):
     """Maps op names to gradient-function factories.
 
     A factory takes a `ForwardOperation` and returns the gradient function, which takes one

@@ -19,6 +19,9 @@ class _Table:
 ops = _Table()
 """Every public op, by name: `ops.multiply`. Importing `gradtape.ops` fills it."""
 
+drawing: Any = _Table()
+"""`drawing.draw`, which importing `gradtape.display` fills in."""
+
 definitions: dict[str, Op] = {}
 """Every built-in op, by its name on the tape: `definitions["Mul"]`."""
 

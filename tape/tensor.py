@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from gradtape.tape import dispatch
 from gradtape.tape.engine.backend import to_host
+from gradtape.tape.engine.displayed import Displayed
 from gradtape.tape.engine.flush import read
 from gradtape.tape.engine.spec import Array, spec_of
 from gradtape.tape.engine.trace import Trace, Value, thread
@@ -23,7 +24,7 @@ _WAYS_OUT = (
 )
 
 
-class Operand(ArrayMethods):
+class Operand(ArrayMethods, Displayed):
     """A tensor or a variable: something with a value, which a tape may be tracking."""
 
     __slots__ = ()
@@ -96,19 +97,6 @@ class Operand(ArrayMethods):
 
     def __format__(self, format_spec: str) -> str:
         return format(self._read(), format_spec) if format_spec else str(self)
-
-    def _describe(self, *details: str) -> str:
-        prefix = "Tensor(" if isinstance(self, Tensor) else "Variable("
-        source = self._tensor()._source
-        if type(source) is Trace and source.tracing:
-            text = "<traced>"
-        else:
-            text = np.array2string(self._read(), separator=", ", prefix=prefix)
-        shape = [f"shape={self.shape}"] if self.shape else []
-        return prefix + ", ".join([text, *shape, f"dtype={self.dtype}", *details]) + ")"
-
-    def __repr__(self) -> str:
-        return self._describe()
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
         if copy is False:

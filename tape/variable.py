@@ -142,9 +142,6 @@ class Variable(Operand, Cell):
     def __reduce__(self) -> tuple[Any, ...]:
         return Variable, (self._read(), self.trainable, self.name)
 
-    def __repr__(self) -> str:
-        return self._describe(f"name={self.name!r}", *["trainable=False"] * (not self.trainable))
-
 
 def version(value: Tensor, dtype: Any) -> Tensor:
     """Return a tensor equal to `value` that no tape tracks and nobody else holds."""

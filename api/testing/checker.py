@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 import jax
@@ -15,7 +16,7 @@ from gradtape.tape.engine.trace import thread
 from gradtape.testing.blame import culprit
 from gradtape.testing.differences import Line, best_estimate
 from gradtape.testing.probes import Probe, Projection, Run, narrowed
-from gradtape.testing.report import GradientCheckError, Report
+from gradtape.testing.report import Curve, GradientCheckError, Report
 from gradtape.testing.subject import Subject, as_vector, shaped_like, subject_of
 
 _EPSILON = float(np.finfo(np.float64).eps)
@@ -45,12 +46,13 @@ def check_gradients(f: Callable[..., Any], *args: Any, order: int = 1) -> Report
     with _checking():
         subject, _ = subject_of(f, args)
         elements = sum(x.size for x in subject.point)
+        measure_curve = partial(_curve_of_any_probe, subject)
         for current in range(1, order + 1):
             subject = subject.gradient(rng) if current > 1 else subject
             report = _first_fault(subject, current, rng)
             if report is not None:
                 raise GradientCheckError(report)
-    return Report("right", order, elements)
+    return Report("right", order, elements, measure_curve=measure_curve)
 
 
 def _first_fault(subject: Subject, order: int, rng: np.random.Generator) -> Report | None:
@@ -86,9 +88,6 @@ def _describe(projection: Projection, probe: Probe, order: int, rng: np.random.G
         result = projection.name + (str(list(place)) if place else "") + which
         weight = float(projection.seed[projection.live[0]])
     estimate, slope = probe.estimate, probe.claim.slope
-    size = probe.claim.size(estimate) or 1.0
-    steps = (probe.line.length * 10.0 ** (-k / 2) for k in range(2, 27))
-    change = probe.line.change
     return Report(
         probe.verdict,
         order,
@@ -99,9 +98,22 @@ def _describe(projection: Projection, probe: Probe, order: int, rng: np.random.G
         numerical=estimate.value / weight,
         error=estimate.error / abs(weight),
         op=culprit(projection, probe, rng) if probe.verdict == "wrong" else None,
-        curve=tuple((h, abs((change(h) - change(-h)) / (2 * h) - slope) / size) for h in steps),
         note=part,
+        measure_curve=partial(tuple, _curve(probe)),
     )
+
+
+def _curve(probe: Probe) -> Curve:
+    change, slope = probe.line.change, probe.claim.slope
+    size = probe.claim.size(probe.estimate) or 1.0
+    steps = (probe.line.length * 10.0 ** (-k / 2) for k in range(2, 27))
+    return tuple((h, abs((change(h) - change(-h)) / (2 * h) - slope) / size) for h in steps)
+
+
+def _curve_of_any_probe(subject: Subject) -> Curve:
+    with _checking():
+        probes = Run(subject, np.random.default_rng(0)).probes()
+        return next((_curve(probe) for probe in probes if probe.claim.scale), ())
 
 
 def _locate(x: Any, offset: int) -> tuple[tuple[int, ...], str]:

@@ -128,13 +128,21 @@ class Run:
 
     def failures(self) -> Iterator[tuple[Projection, Probe]]:
         """Yield a probe for each element that is not found right, as far as the budget goes."""
+        for projection, position, elements in self._groups():
+            probe = functools.partial(self._probe, projection, position)
+            yield from ((projection, found) for found in _search(probe, elements))
+
+    def probes(self) -> Iterator[Probe]:
+        """Yield one probe for each result and each group of elements."""
+        return (self._probe(*group) for group in self._groups())
+
+    def _groups(self) -> Iterator[tuple[Projection, int, Indices]]:
         for name, y in self.results.items():
             count = as_vector(y._read()).size
             projection = Projection(self, name, weights(self._rng, count))
             for position, x in enumerate(self.vectors):
                 for elements in _by_magnitude(x) if count else ():
-                    probe = functools.partial(self._probe, projection, position)
-                    yield from ((projection, found) for found in _search(probe, elements))
+                    yield projection, position, elements
 
     def _probe(self, projection: Projection, position: int, elements: Indices) -> Probe:
         direction = weights(self._rng, len(elements)) if len(elements) > 1 else np.ones(1)

@@ -2,9 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cached_property, partial
+from typing import Any, TypeAlias
 
+from gradtape.tape.engine.displayed import Displayed
 from gradtape.testing.differences import Verdict
+
+Curve: TypeAlias = tuple[tuple[float, float], ...]
 
 _HEADLINES = {
     "wrong": "wrong gradient",
@@ -20,8 +26,8 @@ _REMEDIES = {
 }
 
 
-@dataclass(frozen=True)
-class Report:
+@dataclass(frozen=True, repr=False)
+class Report(Displayed):
     """The verdict of a check. Unless that is "right", the rest is about the first fault."""
 
     verdict: Verdict
@@ -39,9 +45,19 @@ class Report:
     """How far `numerical` may be from the true derivative."""
     op: str | None = None
     """The op whose gradient function is at fault, if it could be told."""
-    curve: tuple[tuple[float, float], ...] = field(default=(), repr=False)
-    """For a range of steps, how far the central difference is from the tape's slope, relatively."""
     note: str = ""
+    measure_curve: Callable[[], Curve] = field(default=tuple, compare=False)
+
+    @cached_property
+    def curve(self) -> Curve:
+        """For a range of steps, the relative gap between central difference and the tape's slope.
+
+        After a check that passed, the first use of this calls the function some 50 times more.
+        """
+        return self.measure_curve()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"measure_curve": partial(tuple, self.curve)}  # closures do not pickle
 
     def __str__(self) -> str:
         if self.verdict == "right":

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import starmap
 
+from gradtape.tape.engine.displayed import Displayed
 from gradtape.tape.engine.op import Kernel
 from gradtape.tape.engine.plan import Plan
 
@@ -56,8 +57,8 @@ class Run:
         return f"{len(self.ops)} ops {tier}{widening}"
 
 
-@dataclass(frozen=True)
-class Stats:
+@dataclass(frozen=True, repr=False)
+class Stats(Displayed):
     """Counts since the process started, over all threads, and the latest runs."""
 
     compiled_runs: int
