@@ -1,4 +1,4 @@
-"""Adam (Kingma and Ba, 2015)."""
+"""Adam (Kingma and Ba, 2015), and AdamW (Loshchilov and Hutter, 2019)."""
 
 from __future__ import annotations
 
@@ -6,18 +6,19 @@ from collections.abc import Callable, Hashable, Mapping, Sequence
 from functools import cache, partial
 from typing import Any
 
-import numpy as np
-
 from gradtape import ops
 from gradtape.ops.define import real_dtype
 from gradtape.optim.optimizer import Optimizer
-from gradtape.optim.state import State, working_dtype
-from gradtape.tape import Tensor, TensorLike, Variable
+from gradtape.optim.state import State, counted, step_counter, working_dtype
+from gradtape.tape import Tensor, TensorLike
 from gradtape.tape.engine import DType
 
 
 class Adam(Optimizer):
     """Steps along a running mean of the gradient, scaled by its running root mean square."""
+
+    _decoupled = False
+    """Whether weight decay shrinks the weights directly, rather than joining the gradient."""
 
     def __init__(
         self,
@@ -34,7 +35,7 @@ class Adam(Optimizer):
         self._require("weight_decay", weight_decay, weight_decay >= 0, "0 or more")
         self.betas, self.eps, self.weight_decay = betas, eps, weight_decay
         self._states = [State("mean", self._flat), State("mean_square", self._flat)]
-        self._counters = [Variable(np.zeros(len(self._flat)), trainable=False, name="steps")]
+        self._counters = [step_counter(len(self._flat))]
 
     def _hyperparameters(self) -> tuple[Any, ...]:
         return self.lr_variable, *self.betas, self.eps, self.weight_decay
@@ -52,10 +53,11 @@ class Adam(Optimizer):
     ) -> None:
         lr, beta1, beta2, eps, weight_decay = numbers
         means, squares = states
-        steps = counters[0] = counters[0] + np.array([i in gradients for i in range(len(weights))])
+        steps = counters[0] = counted(counters[0], gradients)
         # Both means start at zero, a bias that these factors undo. They are worked out in float64.
         corrections = lr / (1 - beta1**steps), (1 - beta2**steps) ** -0.5
-        shared = beta1, 1 - beta1, beta2, 1 - beta2, eps, weight_decay
+        decay = 1 - lr * weight_decay if self._decoupled else weight_decay
+        shared = beta1, 1 - beta1, beta2, 1 - beta2, eps, decay
 
         @cache
         def numbers_in(dtype: DType) -> list[Any]:
@@ -67,11 +69,31 @@ class Adam(Optimizer):
             rates, rescales, keep1, take1, keep2, take2, floor, decay = numbers_in(
                 real_dtype(dtype)
             )
-            g = g + decay * weights[i] if self.weight_decay else g.astype(dtype)
+            g = g.astype(dtype)
+            if self.weight_decay and self._decoupled:
+                weights[i] = decay * weights[i]
+            elif self.weight_decay:
+                g = g + decay * weights[i]
             means[i] = keep1 * means[i] + take1 * g
             squares[i] = keep2 * squares[i] + take2 * _by_parts(ops.square, g)
             step = _by_parts(partial(_direction, rescales[i], floor), means[i], squares[i])
             weights[i] = weights[i] - rates[i] * step
+
+
+class AdamW(Adam):
+    """Adam, with weights that shrink by `lr * weight_decay` of themselves at each step."""
+
+    _decoupled = True
+
+    def __init__(
+        self,
+        variables: Any,
+        lr: TensorLike = 1e-3,
+        betas: tuple[float, float] = (0.9, 0.999),
+        eps: float = 1e-8,
+        weight_decay: float = 0.01,
+    ) -> None:
+        super().__init__(variables, lr, betas, eps, weight_decay)
 
 
 def _direction(rescale: Tensor, eps: Tensor, mean: Tensor, square: Tensor) -> Tensor:

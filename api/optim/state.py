@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 
 import numpy as np
 
@@ -17,6 +17,16 @@ _SMALL = 32_768
 def working_dtype(x: Tensor | Variable) -> DType:
     """Return the dtype of an update's arithmetic and state: half precision is too coarse."""
     return np.dtype(np.float32) if x.dtype.itemsize == 2 else x.dtype
+
+
+def step_counter(count: int, start: float = 0.0) -> Variable:
+    """Make the variable that counts the updates of each of `count` variables."""
+    return Variable(np.full(count, start, np.float64), trainable=False, name="steps")
+
+
+def counted(steps: Tensor, updated: Container[int]) -> Tensor:
+    """Return a `step_counter`'s next value, given the positions that are updated."""
+    return steps + np.array([position in updated for position in range(len(steps))])
 
 
 class State:

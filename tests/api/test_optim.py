@@ -2,6 +2,7 @@
 
 import copy
 import pickle
+from functools import partial
 
 import numpy as np
 import pytest
@@ -10,19 +11,19 @@ import gradtape as gt
 from tests.support import counting, descend
 
 
-def sgd(w, gradients, lr, momentum=0.0, weight_decay=0.0, nesterov=False):
+def sgd(w, gradients, lr, momentum=0.0, dampening=0.0, weight_decay=0.0, nesterov=False):
     velocity = 0
-    for g in gradients:
+    for t, g in enumerate(gradients):
         g = g + weight_decay * w
-        velocity = momentum * velocity + g
+        velocity = momentum * velocity + (1 - dampening) * g if t else g
         w = w - lr * (g + momentum * velocity if nesterov else velocity)
     return w
 
 
-def adam(w, gradients, lr, betas=(0.9, 0.999), eps=1e-8, weight_decay=0.0):
+def adam(w, gradients, lr, betas=(0.9, 0.999), eps=1e-8, weight_decay=0.0, shrink=0.0):
     mean = square = 0
     for t, g in enumerate(gradients, start=1):
-        g = g + weight_decay * w
+        g, w = g + weight_decay * w, w * (1 - lr * shrink)
         mean = betas[0] * mean + (1 - betas[0]) * g
         square = betas[1] * square + (1 - betas[1]) * g * g
         w = w - lr * mean / (1 - betas[0] ** t) / (np.sqrt(square / (1 - betas[1] ** t)) + eps)
@@ -33,6 +34,8 @@ CASES = {
     "sgd": (gt.optim.SGD, sgd, {}),
     "momentum": (gt.optim.SGD, sgd, {"momentum": 0.9, "weight_decay": 0.1}),
     "nesterov": (gt.optim.SGD, sgd, {"momentum": 0.5, "nesterov": True}),
+    "dampening": (gt.optim.SGD, sgd, {"momentum": 0.5, "dampening": 0.25}),
+    "adamw": (gt.optim.AdamW, partial(adam, shrink=0.01), {}),
     "adam": (gt.optim.Adam, adam, {}),
     "adam options": (gt.optim.Adam, adam, {"betas": (0, 0.5), "eps": 0.1, "weight_decay": 0.1}),
 }
@@ -150,6 +153,7 @@ def test_wrong_gradients_change_nothing(gradients, message):
         (lambda w: gt.optim.SGD([w], lr=np.nan), ValueError, "lr is nan"),
         (lambda w: gt.optim.SGD([w], nesterov=True), ValueError, "momentum is 0"),
         (lambda w: gt.optim.Adam([w], betas=(0.9, 1)), ValueError, r"betas is \(0.9, 1\)"),
+        (lambda w: gt.optim.SGD([w], 1, 1, 1, nesterov=True), ValueError, "dampening is 1"),
         (lambda w: gt.optim.Adam([w], eps=-1), ValueError, "eps is -1"),
         (lambda w: gt.optim.Adam([w], lr=np.ones(2)).step([1.0]), ValueError, r"\(2,\)"),
     ],
@@ -210,3 +214,26 @@ def test_a_state_that_does_not_fit_changes_nothing():
     ):
         optimizer.load_state_dict({"lr": 1.0, "mean.0": np.ones(2), "mean_square.0": 1.0, "x": 0})
     assert optimizer.lr == 0.5
+
+
+@pytest.mark.parametrize("scale", [0.0, 0.1, 1.0, 1e30])
+def test_clipping_scales_all_gradients_alike(mode, scale):
+    gradients = {"a": np.float32([3, 0]) * scale, "b": [np.float32(4 * scale), None]}
+    clipped, norm = gt.optim.clip_by_global_norm(gradients, 2.0)
+    assert norm.item() == pytest.approx(5 * scale)
+    found = [*clipped["a"].tolist(), clipped["b"][0].item()]
+    assert found == pytest.approx(np.array([3, 0, 4]) * min(scale, 0.4), rel=1e-5)
+    assert (clipped["a"].dtype, clipped["b"][1]) == (np.float32, None)
+
+
+def test_the_norm_of_half_precision_gradients_does_not_overflow():
+    (clipped,), norm = gt.optim.clip_by_global_norm([np.full(4, 60_000, np.float16)], 1.0)
+    assert (clipped.tolist(), clipped.dtype, norm.item()) == ([0.5] * 4, np.float16, 120_000)
+
+
+def test_schedules():
+    cosine = gt.optim.cosine_schedule(3.0, steps=8, warmup=2, final=1.0)
+    assert list(map(cosine, [0, 1, 2, 4, 5, 8, 99])) == pytest.approx([0, 1.5, 3, 2.5, 2, 1, 1])
+    assert list(map(gt.optim.step_schedule(8, 0.5, every=2), range(5))) == [8, 8, 4, 4, 2]
+    with pytest.raises(ValueError, match="linear_schedule: warmup is 5"):
+        gt.optim.linear_schedule(1.0, steps=4, warmup=5)
