@@ -10,11 +10,12 @@ from gradtape import ops
 from gradtape.ops.arrays.manipulation import split_sizes
 from gradtape.tape import Tensor, Variable
 from gradtape.tape.engine import DType
+from gradtape.tape.tensor import Operand
 
 _SMALL = 32_768
 
 
-def working_dtype(x: Tensor | Variable) -> DType:
+def working_dtype(x: Operand) -> DType:
     """Return the dtype of an update's arithmetic and state: half precision is too coarse."""
     return np.dtype(np.float32) if x.dtype.itemsize == 2 else x.dtype
 
