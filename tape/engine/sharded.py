@@ -65,7 +65,7 @@ def spans_devices(log: list[Any], plan: Plan) -> bool:
 
 def _seen_as(array: Array, sharding: Any) -> Array:
     """Return an array of the same buffers, as our own copies or as part of everyone's."""
-    buffers = [array.addressable_data(i) for i in range(jax.local_device_count())]
+    buffers = [shard.data for shard in array.addressable_shards]
     return jax.make_array_from_single_device_arrays(array.shape, sharding, buffers)
 
 
