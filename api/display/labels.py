@@ -15,7 +15,7 @@ from gradtape.display import tapes
 from gradtape.display.folding import Block, scopes_of
 from gradtape.display.graph import Boxes, Graph, Node
 from gradtape.display.text import constant, counted, listed, number, printable, shortened, widened
-from gradtape.tape import Variable
+from gradtape.tape import ForwardOperation, Variable
 from gradtape.tape.tensor import Operand
 
 _MAX_LINE = 44
@@ -60,14 +60,19 @@ def description(node: Node) -> list[Line]:
         name = (
             first.op_name if first is not last else first.name[first.name.rindex(first.op_name) :]
         )
-        return [Line(name, "title"), Line(tapes.outputs(first))]
+        return [Line(name, "title"), *_outputs(first)]
     if node.block is None:
         common = Counter(operation.op_name for operation in node.operations).most_common(3)
         lines = [Line(f"{count:,} {name}") for name, count in common]
         return [Line(f"{len(node.operations):,} more ops", "title"), *lines]
     names = [scopes_of(operation)[node.block.level or 0] for operation in (first, last)]
     size = counted(node.block.stop - node.block.start, "op")
-    return [Line(_span(names), "title"), Line(size), Line(tapes.outputs(last))]
+    return [Line(_span(names), "title"), Line(size), *_outputs(last)]
+
+
+def _outputs(operation: ForwardOperation) -> list[Line]:
+    first, *others = operation.outputs
+    return [Line(str(first._spec) + f" and {len(others):,} more" * bool(others))]
 
 
 def _leaf_lines(node: Node) -> list[Line]:
@@ -126,7 +131,8 @@ def _value(array: NDArray[Any]) -> str:
     reals = widened(array)
     if np.isnan(reals).any():
         return f"{np.isnan(reals).sum():,} NaN"
-    return f"{number(reals.min(), 3)} to {number(reals.max(), 3)}" + " in size" * np.iscomplexobj(
+    low, high = number(reals.min(), 3), number(reals.max(), 3)
+    return (f"all {low}" if low == high else f"{low} to {high}") + " in size" * np.iscomplexobj(
         array
     )
 

@@ -50,6 +50,8 @@ class Picture:
                 ends, style = ends[::-1], style + ", dir=back, weight=0"  # keeps the order of ops
             elif edge.source.operations:
                 style += ", weight=4"  # so that the chain of ops runs straight
+                if edge.target.boxes != edge.source.boxes[: len(edge.target.boxes)]:
+                    style += ", minlen=2"  # so that a box starts below what feeds it, not beside
             lines.append(f"n{ends[0]} -> n{ends[1]} [id={number}{style}]")
         return "digraph tape {\n" + "".join(f"  {line}\n" for line in lines) + "}\n"
 
@@ -67,7 +69,7 @@ class Picture:
                     _quoted([title]) if with_text else f"<<table {room}><tr><td></td></tr></table>>"
                 )
                 yield f"subgraph cluster{number} {{"
-                yield f"  graph [id={number}, label={label}]"
+                yield f"  graph [id={number}, label={label}, margin=10]"
                 yield from (f"  {line}" for line in self._contents(inner, numbers, with_text))
                 yield "}"
 

@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 from gradtape.display.text import columns, escaped, printable, shortened
 from gradtape.tape.engine.displayed import as_html, as_text
 
-_MAX_ROWS = 40
+MAX_ROWS = 40
 _MAX_CELL = 120
 
 Describe = TypeVar("Describe", bound=Callable[[Any], "Table"])
@@ -74,7 +74,7 @@ def html_panel(title: str, body: str, notes: Sequence[str] = ()) -> str:
 
 def both_ends(count: int, row: Callable[[int], Sequence[str]]) -> list[Sequence[str]]:
     """Return `count` rows; or, of too many, the first and the last few."""
-    if count <= _MAX_ROWS:
+    if count <= MAX_ROWS:
         return list(map(row, range(count)))
     head, tail = (list(map(row, range(s, s + 10))) for s in (0, count - 10))
     return [*head, ["…"] * len(head[0]), *tail]

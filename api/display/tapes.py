@@ -38,7 +38,8 @@ def _operations_table(operations: Operations) -> Table:
             f"({name_of(x)})" if position in skipped else name_of(x)
             for position, x in enumerate(operation.inputs)
         ]
-        return [str(index), operation.name, listed(inputs, 4), outputs(operation), attrs(operation)]
+        outputs = listed([str(y._spec) for y in operation.outputs], 2)
+        return [str(index), operation.name, listed(inputs, 4), outputs, attrs(operation)]
 
     rows = both_ends(len(operations), row)
     headings = ["#", "name", "inputs", "outputs"] + ["attrs"] * any(r[4].strip("…") for r in rows)
@@ -46,10 +47,6 @@ def _operations_table(operations: Operations) -> Table:
     notes = ["Inputs in parentheses are skipped: they need no gradient."] * skips
     rows = [cells[: len(headings)] for cells in rows]
     return Table(counted(len(operations), "operation"), headings, rows, ["#"], notes)
-
-
-def outputs(operation: ForwardOperation) -> str:
-    return listed([str(y._spec) for y in operation.outputs], 2)
 
 
 def attrs(operation: ForwardOperation) -> str:

@@ -11,9 +11,10 @@ from numpy.typing import DTypeLike
 
 from gradtape.ops.conversion import operand
 from gradtape.tape import TensorLike, Variable
+from gradtape.tape.engine.displayed import Displayed
 
 
-class Module:
+class Module(Displayed):
     """A part of a model. Keep variables and other modules in its attributes, and define `forward`.
 
     >>> class Scale(gt.nn.Module):
