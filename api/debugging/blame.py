@@ -72,7 +72,7 @@ def _remedy(origin: Origin) -> str:
     if origin.given:
         return "No op in this block made that NaN: check the data and the variables."
     if any(x.infinite_since for x in origin.node.operands):
-        return "Avoid the infinity, by rescaling or with a stable form such as logsumexp."
+        return "Avoid the infinity: rescale, or use a stable function such as logsumexp or norm."
     if origin.node.note.forward:
         return "Keep the inputs away from this point, or leave those elements out with gt.where."
     return "Keep the inputs inside the op's domain, or leave those elements out with gt.where."
