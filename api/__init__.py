@@ -12,6 +12,7 @@ from gradtape import special as special
 from gradtape import testing as testing
 from gradtape.checkpoints import *
 from gradtape.debugging import *
+from gradtape.interop import *
 from gradtape.namespace import *
 from gradtape.ops.surface import *
 from gradtape.tape import *

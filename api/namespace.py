@@ -4,11 +4,10 @@ from __future__ import annotations
 
 from typing import Any
 
-import jax
 import numpy as np
 
 from gradtape.ops.conversion import Device, check_device
-from gradtape.tape.engine import DType
+from gradtape.tape.engine import DType, backend
 from gradtape.tape.methods import API_VERSIONS
 
 __all__ = ["__array_api_version__", "__array_namespace_info__"]
@@ -25,7 +24,7 @@ class NamespaceInfo:
 
     def default_device(self) -> Device:
         """Return the device that all tensors are on."""
-        return jax.devices()[0]
+        return backend.default_device()
 
     def devices(self) -> tuple[Device, ...]:
         """Return the devices that `device=` accepts."""

@@ -55,9 +55,11 @@ def as_dtype(op_name: str, dtype: DTypeLike) -> DType:
 
 def check_device(op_name: str, device: Device) -> None:
     """Refuse any `device=` but the one that all tensors are on, which is JAX's default."""
-    if device is not None and device not in (jax.devices()[0], jax.default_backend()):
+    if device is not None and device not in (backend.default_device(), jax.default_backend()):
         raise ValueError(
-            f"{op_name}: device is {device!r}, but tensors are on {jax.devices()[0]}; leave it out"
+            f"{op_name}: device is {device!r}, but all tensors are on {backend.default_device()}. "
+            "Choose that device with JAX_PLATFORMS or CUDA_VISIBLE_DEVICES, use several with "
+            "gt.parallel, or copy a value out with jax.device_put(x.numpy(), device)"
         )
 
 
@@ -90,11 +92,18 @@ def asarray(
         tensor = identity(obj)
     elif isinstance(obj, list | tuple) and _holds_tensors(obj):
         tensor = ops.stack(obj)
-    elif isinstance(obj, jax.Array):
+    elif isinstance(obj, jax.core.Tracer):
+        raise TypeError(
+            "asarray: this array is being traced by JAX. Wrap gradtape code in gt.to_jax to call "
+            "it from JAX, and give a function under gt.from_jax its tensors as arguments"
+        )
+    elif isinstance(obj, jax.Array) and backend.is_here(obj):  # others come by way of the host
         with backend.full_width():
             tensor = wrap(backend.device_copy(obj))
     elif isinstance(obj, np.ma.MaskedArray):
         raise TypeError("asarray: a masked array's mask would be ignored; call .filled() first")
+    elif hasattr(obj, "__pandas_priority__"):
+        return asarray(_from_pandas(obj), dtype)
     else:
         host = np.asarray(obj, None if dtype is None else as_dtype("asarray", dtype))
         return from_host(np.asarray(host, as_dtype("asarray", host.dtype.newbyteorder("="))))
@@ -107,6 +116,19 @@ def array(
     """Like `asarray`, adding leading axes of length 1 until there are `ndmin`."""
     tensor = asarray(object, dtype, copy=copy)
     return ops.reshape(tensor, (1,) * (ndmin - tensor.ndim) + tensor.shape)
+
+
+def _from_pandas(table: Any) -> Array:
+    """Return the numbers of a column or a frame, by position. A missing number becomes NaN."""
+    host = np.asarray(table)
+    if host.dtype in KINDS:
+        return host
+    if host.ndim == 2 and host.shape[1]:  # as a whole, unlike or nullable columns give objects
+        return np.stack([_from_pandas(column) for _, column in table.items()], axis=1)
+    raise TypeError(
+        f"asarray: pandas column {getattr(table, 'name', None)!r} converts to {host.dtype}, not to "
+        "numbers; fill its missing values with .fillna(), or convert it with .astype(float)"
+    )
 
 
 def _holds_tensors(items: Sequence[Any]) -> bool:

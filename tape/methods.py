@@ -13,6 +13,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from gradtape.tape.at import At
 from gradtape.tape.calculations import Axes, Calculations
+from gradtape.tape.engine import backend
 from gradtape.tape.engine.spec import DType, Shape, Spec
 from gradtape.tape.operators import Operators
 from gradtape.tape.table import ops
@@ -31,6 +32,9 @@ class ArrayMethods(Operators, Calculations):
     __slots__ = ()
 
     _spec: Spec
+
+    __pandas_priority__ = 5000
+    """Above a frame's, so that pandas leaves `column * tensor` to us and the op is recorded."""
 
     def _tracked(self) -> bool:
         raise NotImplementedError
@@ -68,6 +72,17 @@ class ArrayMethods(Operators, Calculations):
         """The bytes in all the elements."""
         return self._spec.nbytes
 
+    @property
+    def device(self) -> Any:
+        """The JAX device that ops on it run on."""
+        return backend.default_device()
+
+    def to_device(self, device: Any, /, *, stream: None = None) -> Tensor:
+        """Return the value on a device, which has to be the one that all tensors are on."""
+        if stream is not None:
+            raise ValueError(f"to_device: stream is {stream!r}; XLA orders its work, leave it out")
+        return ops.asarray(self, device=device)
+
     def __array_namespace__(self, *, api_version: str | None = None) -> ModuleType:
         if api_version not in (None, *API_VERSIONS):
             raise ValueError(f"api_version is {api_version!r}; use one of {API_VERSIONS}")
@@ -96,10 +111,10 @@ class ArrayMethods(Operators, Calculations):
         return At(self)
 
     def __eq__(self, other: object) -> Any:
-        return ops.equal(self, other) if isinstance(other, _COMPARABLE) else NotImplemented
+        return ops.equal(self, other) if _comparable(other) else NotImplemented
 
     def __ne__(self, other: object) -> Any:
-        return ops.not_equal(self, other) if isinstance(other, _COMPARABLE) else NotImplemented
+        return ops.not_equal(self, other) if _comparable(other) else NotImplemented
 
     @property
     def T(self) -> Tensor:
@@ -187,3 +202,7 @@ class ArrayMethods(Operators, Calculations):
 
 
 _COMPARABLE = (ArrayMethods, int, float, complex, np.generic, np.ndarray, jax.Array, list, tuple)
+
+
+def _comparable(other: object) -> bool:
+    return isinstance(other, _COMPARABLE) or hasattr(other, "__pandas_priority__")

@@ -1,4 +1,4 @@
-"""`Tensor`, and the ways in which a value leaves gradtape: to Python and to NumPy."""
+"""`Tensor`, and the ways in which a value leaves gradtape: to Python, NumPy and DLPack."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-from gradtape.tape import dispatch
+from gradtape.tape import dispatch, dlpack
 from gradtape.tape.engine.backend import to_host
 from gradtape.tape.engine.displayed import Displayed
 from gradtape.tape.engine.flush import read
@@ -54,11 +54,14 @@ class Operand(ArrayMethods, Displayed):
             recording.escaped |= recording.tracks(self)
         return self._read()
 
-    def _read_untracked(self, how: str) -> NDArray[Any]:
+    def _refuse_cut(self, how: str) -> None:
         if self._tracked():
             if thread.trace.tracing:
                 self._read()  # a stand-in has a better reason to give
             raise TypeError(f"{how} would cut the gradient of a tracked tensor. {_WAYS_OUT}")
+
+    def _read_untracked(self, how: str) -> NDArray[Any]:
+        self._refuse_cut(how)
         return self._read()
 
     def numpy(self) -> NDArray[Any]:
@@ -102,6 +105,14 @@ class Operand(ArrayMethods, Displayed):
         if copy is False:
             raise ValueError("a tensor shares no memory with NumPy; leave out copy=False")
         return np.array(self._read_untracked("converting it to a NumPy array"), dtype)
+
+    def __dlpack__(self, *, copy: bool | None = None, **options: Any) -> Any:
+        """Export a copy. With `copy=False`, share memory, which the consumer must not write to."""
+        self._refuse_cut("exporting it through DLPack")
+        return dlpack.export(self._tensor(), copy, **options)
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        return dlpack.device()
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
         return dispatch.array_ufunc(ufunc, method, *inputs, **options)

@@ -140,7 +140,16 @@ class Variable(Operand, Cell):
     __hash__ = object.__hash__
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Variable, (self._read(), self.trainable, self.name)
+        arguments = type(self), self._read(), self.trainable, self.name
+        return _rebuild, arguments, getattr(self, "__dict__", None)
+
+
+def _rebuild(kind: type[Variable], value: TensorLike, trainable: bool, name: str) -> Variable:
+    """Make a copied or unpickled variable, of the same class and name in any name scope."""
+    variable = kind.__new__(kind)
+    Variable.__init__(variable, value, trainable)
+    variable.name = name
+    return variable
 
 
 def version(value: Tensor, dtype: Any) -> Tensor:

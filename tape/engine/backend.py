@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import os
 import time
+import weakref
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -35,6 +36,16 @@ def on_cpu() -> bool:
     """Say whether JAX's default device is the CPU. The first call starts the backend."""
     os.register_at_fork(after_in_child=_note_fork)
     return bool(jax.default_backend() == "cpu")
+
+
+def default_device() -> Any:
+    """Return the device that this process's tensors are on."""
+    return jax.local_devices()[0]
+
+
+def is_here(array: Array) -> bool:
+    """Say whether a JAX array is on that device, at least in part."""
+    return default_device() in array.devices()
 
 
 def _note_fork() -> None:
@@ -94,8 +105,11 @@ def to_host(array: Array) -> Array:
 
 def host_copy(array: Array) -> Array:
     """Copy a NumPy array. A large copy is aligned, so that XLA can read it where it lies."""
-    if array.nbytes < LARGE_BYTES:
-        return array.copy()
+    return array.copy() if array.nbytes < LARGE_BYTES else aligned_copy(array)
+
+
+def aligned_copy(array: Array) -> Array:
+    """Copy an array to host memory that XLA can use as it is."""
     memory = np.empty(array.nbytes + _ALIGNMENT, np.uint8)
     copy = np.ndarray(array.shape, array.dtype, memory, -memory.ctypes.data % _ALIGNMENT)
     copy[...] = array
@@ -107,3 +121,8 @@ def device_copy(array: Array) -> Array:
     # JAX may alias a NumPy array whatever `may_alias` says, so it gets one of its own.
     private = array if isinstance(array, jax.Array) else np.array(array)
     return jax.device_put(private, may_alias=False)
+
+
+def keep_from_donation(value: object, array: Array) -> None:
+    """Hold a value's array for as long as the value lives: a shared array is never donated."""
+    weakref.finalize(value, id, array)

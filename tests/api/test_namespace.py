@@ -12,14 +12,13 @@ NOT_IN_THE_STANDARD = {
     "ArrayAPIStrictFlags", "Device", "__version__", "get_array_api_strict_flags",
     "reset_array_api_strict_flags", "set_array_api_strict_flags",
 }  # fmt: skip
-LACKING = {"from_dlpack"}
 
 
 @pytest.mark.parametrize(
     ("ours", "theirs"), [(gt, strict), (gt.linalg, strict.linalg), (gt.fft, strict.fft)]
 )
 def test_the_namespace_has_every_name_and_keyword(ours, theirs):
-    names = sorted(set(theirs.__all__) - NOT_IN_THE_STANDARD - LACKING)
+    names = sorted(set(theirs.__all__) - NOT_IN_THE_STANDARD)
     assert [name for name in names if not hasattr(ours, name)] == []
     missing = [
         (name, keyword)
