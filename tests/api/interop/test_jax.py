@@ -144,7 +144,7 @@ def test_to_jax_never_narrows_what_the_function_computes():
 def test_to_jax_checks_indices():
     take = jax.jit(gt.to_jax(lambda x, i: x[i]))
     assert take(X32, 2) == 2
-    with pytest.raises(Exception, match="out of (range|bounds)"):
+    with pytest.raises(Exception, match=r"out of (range|bounds)"):
         take(X32, 3).block_until_ready()
 
 
