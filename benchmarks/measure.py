@@ -16,6 +16,7 @@ COMPARED_STEPS = 6
 """Every contender takes these first steps, and their losses must agree."""
 COLD_STEPS = 100
 FEWEST_TIMED_STEPS = 3
+MOST_STEPS = 3000
 MOST_WARM_UP_ROUNDS = 8
 
 
@@ -52,6 +53,14 @@ def warm_up(training, contender, steps, seconds):
         after = stats()
         if (before.cold_runs, before.compilations) == (after.cold_runs, after.compilations):
             return
+
+
+def warm_milliseconds(step, batches, contender, seconds):
+    """Return the median time of any step that returns a number, once it is warm."""
+    training = Training(step, batches)
+    training.run(FEWEST_TIMED_STEPS)
+    warm_up(training, contender, MOST_STEPS, seconds / 2)
+    return 1000 * statistics.median(training.run(FEWEST_TIMED_STEPS, MOST_STEPS, seconds))
 
 
 def measure(workload, name, seconds):

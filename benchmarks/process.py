@@ -1,5 +1,6 @@
 """Measuring in a process of one's own: starting it, and reading its memory. Linux only."""
 
+import importlib
 import json
 import os
 import re
@@ -18,6 +19,12 @@ def in_new_process(module, *arguments):
     return json.loads(child.stdout.splitlines()[-1])
 
 
+def fresh(function, *arguments):
+    """Call a function in a new process. Its arguments and its result travel as JSON."""
+    module = sys.modules[function.__module__].__spec__.name  # the real name, even of `__main__`
+    return in_new_process(__spec__.name, module, function.__name__, json.dumps(arguments))
+
+
 def _peak_megabytes():
     # Not `ru_maxrss`, which starts from the parent's peak and cannot be reset.
     return int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]) / 1024
@@ -28,3 +35,8 @@ def watch_memory():
     Path("/proc/self/clear_refs").write_text("5")  # resets the peak to the present size
     start = _peak_megabytes()
     return lambda: _peak_megabytes() - start
+
+
+if __name__ == "__main__":
+    module, function, arguments = sys.argv[1:]
+    print(json.dumps(getattr(importlib.import_module(module), function)(*json.loads(arguments))))

@@ -1,5 +1,6 @@
 """The results as Markdown."""
 
+import argparse
 from statistics import geometric_mean
 
 from benchmarks.contenders import CONTENDERS
@@ -53,3 +54,11 @@ def report(results):
         _by_contender(results, "Growth of peak memory, MB", "memory_mb"),
     ]
     return "\n".join(tables)
+
+
+def print_sections(module, description, sections):
+    """Be the command line of a module whose `sections` each return a table, by name."""
+    parser = argparse.ArgumentParser(prog=f"python -m {module}", description=description)
+    parser.add_argument("--only", nargs="+", choices=sections, default=sections)
+    for name in parser.parse_args().only:
+        print(sections[name](), flush=True)
