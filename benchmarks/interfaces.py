@@ -46,7 +46,7 @@ def with_grad(weights):
 def with_modules(weights):
     first, second, last = (gt.nn.Linear(*w.shape) for w in weights[::2])
     model = gt.nn.Sequential(first, gt.nn.relu, second, gt.nn.relu, last)
-    variables = model.variables
+    variables = model.variables()
     for variable, w in zip(variables, weights, strict=True):
         variable.assign(w)
     optimizer = gt.optim.Adam(variables, lr=MLP.lr)

@@ -21,7 +21,7 @@ def gather(x, rows):
     return x[rows]
 
 
-embedding = gather
+embedding = row = gather
 
 
 def add_rows(x, rows, values):

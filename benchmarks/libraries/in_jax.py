@@ -2,11 +2,16 @@
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 
 sin, tanh, exp, log1p = jnp.sin, jnp.tanh, jnp.exp, jnp.log1p
 sum, mean, max, logsumexp = jnp.sum, jnp.mean, jnp.max, jax.nn.logsumexp
 relu, sigmoid, scan = jax.nn.relu, jax.nn.sigmoid, jax.lax.scan
-concatenate, split, unstack, vecmat = jnp.concatenate, jnp.split, jnp.unstack, jnp.matmul
+concatenate, split, vecmat = jnp.concatenate, jnp.split, jnp.matmul
+
+
+def unstack(batch):
+    return list(np.asarray(batch))  # Un-jitted, `jnp.unstack` would compile for each new length.
 
 
 def dense(x, w, b):
@@ -32,6 +37,11 @@ def batch_norm(x, scale, bias):
 
 def gather(x, rows):
     return x[rows]
+
+
+def row(x, index):
+    # Un-jitted, `x[index]` would compile for each new index.
+    return jax.lax.dynamic_index_in_dim(x, index, keepdims=False)
 
 
 def add_rows(x, rows, values):

@@ -32,6 +32,10 @@ def batch_norm(x, scale, bias):
     return tf.compat.v1.nn.fused_batch_norm(x, scale, bias, epsilon=1e-5)[0]
 
 
+def row(x, index):
+    return x[index]
+
+
 def add_rows(x, rows, values):
     return x + tf.math.unsorted_segment_sum(values, rows, x.shape[0])
 

@@ -36,6 +36,10 @@ def embedding(table, rows):
     return functional.embedding(rows, table, sparse=True)
 
 
+def row(x, index):
+    return x[index]
+
+
 def add_rows(x, rows, values):
     return x.index_add(0, rows, values)
 

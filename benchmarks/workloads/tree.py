@@ -29,7 +29,7 @@ class Tree(Workload):
 
         def encode(node):
             if isinstance(node, int):
-                return table[node]
+                return lib.row(table, node)
             children = lib.concatenate([encode(node[0]), encode(node[1])], 0)
             return lib.tanh(lib.vecmat(children, w) + b)
 
