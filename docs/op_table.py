@@ -47,6 +47,7 @@ def globals_of(function):
     code = function.__code__
     codes = code, *filter(inspect.iscode, code.co_consts)
     named = [function.__globals__.get(name) for code in codes for name in code.co_names]
+    named = [x for x in named if x is not definitions]
     return jax.tree.leaves([list(x.values()) if isinstance(x, dict) else x for x in named])
 
 
