@@ -14,10 +14,9 @@ from gradtape.nn import Module
 from gradtape.optim import Optimizer
 from gradtape.tape import Tensor, Variable, no_grad
 from gradtape.tape.engine.flush import execution
-from gradtape.tape.engine.trace import thread
+from gradtape.tape.engine.trace import Failure, thread
 from gradtape.tape.overlay import Overlay
-from gradtape.tape.tensor import Operand
-from gradtape.tape.tracing import Tracing
+from gradtape.tape.tensor import Operand, wrap
 from gradtape.tape.variable import assign_together
 
 __all__ = ["restore"]
@@ -41,28 +40,24 @@ def restore(path: Location, nest: Any, *, ignore_extra: bool = False) -> Any:
     if name := thread.trace.tracing:
         raise RuntimeError(f"restore: {name} would read the file only once; call it outside")
     with execution("immediate"), no_grad():
-        targets = _targets(nest)
-        with CheckpointReader(path) as reader:
+        with _Draft() as draft, CheckpointReader(path) as reader:
+            targets = named_values("restore", nest)
             _check(reader, targets, ignore_extra)
             saved = {name: reader.tensor(name) for name in targets}
-        _check_ties(path, targets, saved)
-        with Overlay() as draft:  # which holds the assignments back until all have worked
+            _check_ties(path, targets, saved)
             leaves = [_restored(leaf, at, saved) for at, leaf in leaves_by_path(nest)]
         if variables := list(draft.written):
             assign_together(variables, lambda: [draft.values[v] for v in variables])
     return jax.tree.structure(nest).unflatten(leaves)
 
 
-def _targets(nest: Any) -> dict[str, Operand]:
-    """Like `named_values`, but use no variable's value: a failed step may have lost it."""
-    targets: dict[str, Operand] = {}
+class _Draft(Overlay):
+    """Holds assignments back until all of them have worked."""
 
-    def collect() -> list[Tensor]:
-        targets.update(named_values("restore", nest))
-        return []
-
-    Tracing("restore", collect, [])
-    return targets
+    def first_value(self, variable: Variable) -> Tensor:
+        value = super().first_value(variable)
+        lost = type(value._source) is Failure  # an optimizer looks at its state before loading
+        return wrap(np.zeros(value.shape, value.dtype)) if lost else value
 
 
 def _check(reader: CheckpointReader, targets: dict[str, Operand], ignore_extra: bool) -> None:
@@ -108,7 +103,7 @@ def _restored(leaf: Any, path: str, saved: dict[str, Tensor]) -> Any:
             variable.assign(saved[joined(path, name)])
         return leaf
     if isinstance(leaf, Optimizer):
-        leaf.load_state_dict({name: saved[joined(path, name)] for name in _targets(leaf)})
+        leaf.load_state_dict({name: saved[joined(path, name)] for name in leaf.state_dict()})
         return leaf
     tensor = saved[joined(path)]
     if isinstance(leaf, Variable):
