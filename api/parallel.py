@@ -10,7 +10,7 @@ import numpy as np
 
 from gradtape import ops
 from gradtape.tape import Tensor, Variable
-from gradtape.tape.engine import backend, peers, sharded
+from gradtape.tape.engine import backend, mesh, peers, sharded
 from gradtape.tape.engine.flush import flush, read
 from gradtape.tape.engine.trace import thread
 from gradtape.tape.tensor import wrap
@@ -108,7 +108,7 @@ def _shard(x: Tensor, per_process: bool) -> Tensor:
         warnings.warn(f"{problem}, so each computes all of them; {remedy}", stacklevel=1)
     sharded.active = True
     with backend.full_width():
-        placement = sharded.placement(everyone=True, split=divides)
+        placement = mesh.placement(everyone=True, split=divides)
         array = jax.make_array_from_process_local_data(placement, host, shape)
     if peers.timeout and not per_process:
         peers.tag(array, peers.checksum(host))

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal, Self, TypeAlias
 import jax
 
 from gradtape.tape.backward import fit
+from gradtape.tape.engine import sharded
 from gradtape.tape.engine.displayed import Displayed
 from gradtape.tape.engine.flush import flush
 from gradtape.tape.engine.spec import Shape
@@ -64,7 +65,7 @@ class GradientTape(Displayed):
         self._require_unused()
         trace = thread.trace
         # An outermost tape marks the start of a step, so the previous one is complete.
-        if trace.step_ended and not (trace.depth or trace.tracing):
+        if (trace.step_ended or sharded.active) and not (trace.depth or trace.tracing):
             flush(trace)
         self._registry_at_entry = entered_registry() or self._registry_at_entry
         try:

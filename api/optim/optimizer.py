@@ -127,10 +127,8 @@ class Optimizer:
             self._updates[key] = self._trace(list(given), len(numbers))
         update, written = self._updates[key]
         assign_together(written, lambda: update((*written, *given.values(), *numbers)))
-        trace = thread.trace
-        if sharded.active and not trace.tracing:
-            flush(trace)  # all processes come here, and afterwards any one can read the results
-            trace.step_ended = True  # what it records alone stays out of the next step
+        if sharded.active and not thread.trace.tracing:
+            flush(thread.trace)  # all processes come here, and then any one can read the results
 
     def _number(self, x: Any) -> Any:
         if isinstance(x, int | np.number):

@@ -12,7 +12,7 @@ import numpy as np
 
 from gradtape import ops
 from gradtape.tape import Tensor, default_registry
-from gradtape.tape.engine import Spec, stats
+from gradtape.tape.engine import Spec, sharded, stats
 from gradtape.tape.engine.flush import flush
 from gradtape.tape.engine.spec import KINDS, SCALAR_SPECS
 from gradtape.tape.engine.trace import thread
@@ -72,6 +72,8 @@ class _Trace:
             values, results[count:] = results[count:], []
             return values
 
+        if sharded.active and not thread.trace.depth:
+            flush(thread.trace)  # what one process has recorded alone stays out of the step
         if self.written:
             assign_together(self.written, new_values, self.tracing.ends_step)
         else:

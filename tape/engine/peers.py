@@ -7,17 +7,19 @@ always has the same shape, and in which each process says what it has come for.
 
 from __future__ import annotations
 
+import functools
 import queue
 import threading
 import weakref
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import jax
 import numpy as np
-from jax.experimental import multihost_utils
 
+from gradtape.tape.engine.mesh import placement
 from gradtape.tape.engine.spec import Array
 
 timeout: float | None = None
@@ -57,6 +59,19 @@ def fingerprint(array: Array, trust_tags: bool = True) -> int:
     return _tags.get(id(array), 0)
 
 
+@functools.cache
+def _to_everyone() -> Any:
+    return jax.jit(lambda rows: rows, out_shardings=placement(everyone=True))
+
+
+def _all_gather(numbers: Sequence[int]) -> Any:
+    # One row per device, so that this opens the very connections that a training step will use.
+    count = jax.local_device_count()
+    rows = np.tile(np.array(numbers, np.uint32), (count, 1))
+    split = jax.make_array_from_process_local_data(placement(everyone=True, split=True), rows)
+    return np.asarray(_to_everyone()(split))[::count]
+
+
 def exchange(numbers: Sequence[int]) -> Any:
     """Return a table with each process's numbers as a row. All must give equally many."""
     global _lost
@@ -66,7 +81,7 @@ def exchange(numbers: Sequence[int]) -> Any:
 
     def ask() -> None:
         try:
-            replies.put(multihost_utils.process_allgather(np.array(numbers, np.uint32)))
+            replies.put(_all_gather(numbers))
         except Exception as error:
             replies.put(error)
 
@@ -96,7 +111,20 @@ def meet(purpose: int, program: int = 0, inputs: int = 0) -> tuple[bool, bool]:
     return bool(same_program), bool(same_inputs)
 
 
+@contextmanager
+def awaited(name: str) -> Iterator[None]:
+    """Leave the block only when all processes have finished it, and raise in all if any failed."""
+    failed = True
+    try:
+        yield
+        failed = False
+    finally:
+        if timeout and not all(meet(digest(name), inputs=failed)) and not failed:
+            raise RuntimeError(f"{name}: it failed in another process, whose error says why")
+
+
 def out_of_step(column: Any) -> RuntimeError:
+    """Return the error for processes whose entries in `column` differ."""
     return RuntimeError(
         f"parallel: processes 0 and {np.argmax(column != column[0])} are out of step: they have "
         "come to different computations. From gt.parallel.shard to optimizer.step, every process "

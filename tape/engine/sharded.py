@@ -15,12 +15,12 @@ from typing import Any
 
 import jax
 import numpy as np
-from jax.sharding import AxisType, Mesh, NamedSharding, PartitionSpec, SingleDeviceSharding
 
 from gradtape.tape.engine import backend, peers, stats
 from gradtape.tape.engine.cache import Cache
 from gradtape.tape.engine.compiled import Executable
 from gradtape.tape.engine.evidence import checks_ahead, with_evidence
+from gradtape.tape.engine.mesh import on_mesh, placement, seen_as, spread
 from gradtape.tape.engine.passes import optimised
 from gradtape.tape.engine.plan import Plan
 from gradtape.tape.engine.program import Program, Schedule
@@ -28,22 +28,13 @@ from gradtape.tape.engine.spec import Array
 from gradtape.tape.engine.trace import Trace, Value
 
 active = False
-"""True once a batch has been split. Until then, the engine asks nothing else of this module."""
+"""True once a batch has been split. Until then, the engine asks nothing else of this module.
+
+From then on the start and end of a step always flush, so that all processes cut it out alike.
+"""
 
 Replaced = Callable[[Trace, Plan], dict[int, int]]
 """Pairs each input of a plan that may be donated with its successor among the outputs."""
-
-
-@functools.cache
-def placement(everyone: bool, split: bool = False) -> Any:
-    """Return the sharding that copies or splits an array: over our devices, or everyone's."""
-    devices = jax.devices() if everyone else jax.local_devices()
-    mesh = Mesh(np.array(devices), ("batch",), axis_types=(AxisType.Auto,))
-    return NamedSharding(mesh, PartitionSpec("batch") if split else PartitionSpec())
-
-
-def on_mesh(source: Any) -> bool:
-    return isinstance(source, jax.Array) and not isinstance(source.sharding, SingleDeviceSharding)
 
 
 def is_split(source: Any) -> bool:
@@ -63,12 +54,6 @@ def spans_devices(log: list[Any], plan: Plan) -> bool:
     return any(on_mesh(leaf._source) for leaf in plan.pick_leaves(log)) or _is_joint(log, plan)
 
 
-def _seen_as(array: Array, sharding: Any) -> Array:
-    """Return an array of the same buffers, as our own copies or as part of everyone's."""
-    buffers = [shard.data for shard in array.addressable_shards]
-    return jax.make_array_from_single_device_arrays(array.shape, sharding, buffers)
-
-
 class _OnMesh(Executable):
     """A program, compiled for one way in which its inputs lie on the devices."""
 
@@ -81,7 +66,7 @@ class _OnMesh(Executable):
         replaced: Mapping[int, int],
     ) -> None:
         super().__init__(program)
-        self._joint, self._whole = joint, placement(joint)
+        self._joint, self._whole = joint, placement(everyone=joint)
         self._inputs = [
             jax.ShapeDtypeStruct(spec.shape, spec.dtype, sharding=splits.get(i, self._whole))
             for i, spec in enumerate(program.input_specs)
@@ -123,10 +108,10 @@ class _OnMesh(Executable):
             return compiled
 
         def run_jointly(*inputs: Array) -> list[Array]:
-            arrays = [x if on_mesh(x) else jax.device_put(x, placement(False)) for x in inputs]
-            arrays = [_seen_as(x, self._whole) if x.is_fully_addressable else x for x in arrays]
+            ours = map(spread, inputs)
+            arrays = [seen_as(x, everyone=True) if x.is_fully_addressable else x for x in ours]
             results = [
-                _seen_as(y, placement(False)) if on_mesh(y) and y.is_fully_replicated else y
+                seen_as(y, everyone=False) if on_mesh(y) and y.is_fully_replicated else y
                 for y in compiled(*arrays)
             ]
             # The processes agreed on the program and its inputs, so they agree on the results.
@@ -171,11 +156,9 @@ def prepare(trace: Trace, plan: Plan, replaced: Replaced) -> Plan:
 def _place(trace: Trace, plan: Plan, joint: bool, replaced: Replaced) -> _OnMesh:
     splits = {}
     for position, leaf in enumerate(plan.pick_leaves(trace.log)):
-        array = leaf._source
-        if is_split(array):
-            splits[position] = array.sharding
-        elif not on_mesh(array):  # the copies are kept, so a frozen weight is sent only once
-            leaf._source = jax.device_put(array, placement(False))
+        leaf._source = spread(leaf._source)  # kept, so that a frozen weight is sent only once
+        if is_split(leaf._source):
+            splits[position] = leaf._source.sharding
     slots = {trace.slot_of(cell._value) for _, cells, _ in trace.assignments for cell in cells}
     assigned = frozenset(i for i, slot in enumerate(plan.outputs) if slot in slots)
     pairs, program = replaced(trace, plan), plan.executable.program
