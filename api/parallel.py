@@ -127,6 +127,7 @@ def gather(nest: Any) -> Any:
         assign_together([copy], lambda: [version(x, x.dtype)])
         return copy
 
+    _run_pending("gather")  # or XLA might gather the operands, and compute every row everywhere
     copies = jax.tree.map(whole, nest)
     _run_pending("gather")
     return jax.tree.map(Variable.numpy, copies)

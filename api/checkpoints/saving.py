@@ -12,6 +12,7 @@ from gradtape.checkpoints import format
 from gradtape.checkpoints.files import Location, writable
 from gradtape.checkpoints.naming import named_values
 from gradtape.tape import no_grad
+from gradtape.tape.engine import peers
 from gradtape.tape.engine.flush import execution, lock
 
 __all__ = ["save"]
@@ -32,10 +33,14 @@ def save(path: Location, nest: Any) -> None:
     with execution("immediate"), no_grad(), lock:
         tensors = {name: x._tensor() for name, x in named_values("save", nest).items()}
     arrays, metadata = format.encode({name: x._read() for name, x in tensors.items()})
-    if parallel.process_index() == 0:
-        with writable(path) as draft:
-            try:
-                save_file(arrays, draft, metadata)
-            except SafetensorError as error:
-                raise OSError(f"save: {path} is unchanged, since writing failed: {error}") from None
-    parallel.barrier()
+    with peers.awaited("save"):
+        if parallel.process_index() == 0:
+            _write(path, arrays, metadata)
+
+
+def _write(path: Location, arrays: dict[str, Any], metadata: dict[str, str]) -> None:
+    with writable(path) as draft:
+        try:
+            save_file(arrays, draft, metadata)
+        except SafetensorError as error:
+            raise OSError(f"save: {path} is unchanged, since writing failed: {error}") from None
