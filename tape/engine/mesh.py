@@ -7,22 +7,28 @@ from typing import Any
 
 import jax
 import numpy as np
-from jax.sharding import AxisType, Mesh, NamedSharding, PartitionSpec, SingleDeviceSharding
+from jax.sharding import AxisType, Mesh, NamedSharding, PartitionSpec
 
 from gradtape.tape.engine.spec import Array
+
+_AXES = ("gradtape_batch",)
 
 
 @functools.cache
 def placement(*, everyone: bool, split: bool = False) -> Any:
     """Return the sharding that copies or splits an array: over our devices, or all processes'."""
     devices = jax.devices() if everyone else jax.local_devices()
-    mesh = Mesh(np.array(devices), ("batch",), axis_types=(AxisType.Auto,))
-    return NamedSharding(mesh, PartitionSpec("batch") if split else PartitionSpec())
+    mesh = Mesh(np.array(devices), _AXES, axis_types=(AxisType.Auto,))
+    return NamedSharding(mesh, PartitionSpec(*_AXES) if split else PartitionSpec())
 
 
 def on_mesh(source: Any) -> bool:
-    """Say whether a value's source is an array that has one of those shardings."""
-    return isinstance(source, jax.Array) and not isinstance(source.sharding, SingleDeviceSharding)
+    """Say whether a value's source is an array on several devices, or placed as if it were."""
+    if not isinstance(source, jax.Array):
+        return False
+    sharding = source.sharding
+    ours = isinstance(sharding, NamedSharding) and sharding.mesh.axis_names == _AXES
+    return ours or len(sharding.device_set) > 1
 
 
 def spread(array: Array) -> Array:
