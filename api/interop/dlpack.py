@@ -33,6 +33,8 @@ def from_dlpack(x: Any, /, *, device: Device = None, copy: bool | None = None) -
             f"from_dlpack: a {type(x).__name__} has no __dlpack__ method; pass the array itself, "
             "or use gt.asarray"
         )
+    if hasattr(x, "is_neg") and x.is_neg():  # PyTorch would export it with the sign missing
+        raise BufferError("from_dlpack: this tensor is a negated view; call .resolve_neg() first")
     if copy is not False:
         return asarray(x if isinstance(x, np.ndarray | jax.Array) else _view(x, copy=None))
     view = _view(x, copy=False)

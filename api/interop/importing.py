@@ -132,7 +132,7 @@ def from_jax(f: Callable[..., Any]) -> Callable[..., Any]:
         signature, structure = jax.tree.flatten((args, kwargs))
         operands, x64 = [], jax.config.jax_enable_x64
         for index, x in enumerate(signature):
-            if isinstance(x, float | complex) or hasattr(x, "__array__"):
+            if isinstance(x, float | complex) or hasattr(type(x), "__array__"):
                 operands.append(x if type(x) in SCALAR_SPECS else operand(x))
                 spec = signature[index] = SCALAR_SPECS.get(type(x)) or operands[-1]._spec
                 x64 |= not spec.weak and spec.dtype in (np.float64, np.complex128)

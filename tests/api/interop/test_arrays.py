@@ -73,6 +73,10 @@ def test_a_tracked_tensor_is_not_exported():
 def test_bad_arguments_are_refused():
     with pytest.raises(TypeError, match="a list has no __dlpack__"):
         gt.from_dlpack([1.0])
+    negated = Foreign(np.ones(1))
+    negated.is_neg = lambda: True
+    with pytest.raises(BufferError, match="resolve_neg"):
+        gt.from_dlpack(negated)
     with pytest.raises(ValueError, match="device is 'tpu'"):
         gt.ones(1).to_device("tpu")
     with pytest.raises(ValueError, match="stream is 1"):

@@ -52,6 +52,7 @@ def test_from_jax_gives_what_the_callers_64_bit_setting_gives(mode):
     assert_nests_close(gradient, jax.grad(lambda x: f(x, labels)[0].sum())(X32), 1e-5)
     with jax.enable_x64(True):
         assert gt.from_jax(lambda x: x + jnp.ones(3))(X32).dtype == np.float64
+    assert gt.from_jax(jnp.astype)(X32, np.float16).dtype == np.float16
     assert_nests_close(gt.from_jax(jnp.exp)(X), np.exp(X), 1e-14)
 
 
