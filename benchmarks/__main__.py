@@ -28,13 +28,18 @@ def parse():
     return arguments
 
 
-def measure(workload, contenders, rounds, seconds):
-    """Return each contender's figures in every round. Within a round, they take turns."""
+def measure(workload, contenders, rounds, seconds, failures):
+    """Return each contender's figures as medians over rounds, in which they take turns."""
     measured = {}
     for _ in range(rounds):
         for name in contenders:
-            if workload in FIXED or not CONTENDERS[name].compiled:
+            if CONTENDERS[name].compiled and workload not in FIXED:
+                continue
+            try:
                 figures = in_new_process("benchmarks.measure", workload, name, seconds)
+            except RuntimeError as error:  # One contender's failure should not cost the whole run.
+                failures.append(str(error))
+            else:
                 print(f"{workload}, {name}: {figures['step_ms']:.3f} ms", file=sys.stderr)
                 measured.setdefault(name, []).append(figures)
     return {name: results.medians(rows) for name, rows in measured.items()}
@@ -47,19 +52,22 @@ def ordered(stored, workloads):
 def main():
     arguments = parse()
     stored = results.load(arguments.results) if arguments.seconds else {}
+    failures = []
+    options = arguments.contenders, arguments.rounds, arguments.seconds
     for workload in arguments.workloads:
-        if measured := measure(workload, arguments.contenders, arguments.rounds, arguments.seconds):
+        if measured := measure(workload, *options, failures):
             stored.setdefault(workload, {}).update(measured)
             if arguments.seconds:
                 results.save(arguments.results, stored)
     chosen = ordered(stored, arguments.workloads)
     if not chosen:
-        sys.exit(f"{arguments.results} has no figures for these workloads; measure some first")
-    if arguments.seconds:
+        failures.append(f"{arguments.results} has no figures for these workloads; measure some")
+    elif arguments.seconds:
         print(tables.report(chosen))
         chart.draw(ordered(stored, WORKLOADS), arguments.chart)
-    if wrong := list(results.disagreements(chosen)):
-        sys.exit("The contenders do not reach the same loss.\n" + "\n".join(wrong))
+    failures += results.disagreements(chosen)
+    if failures:
+        sys.exit("\n".join(failures))
 
 
 if __name__ == "__main__":

@@ -77,7 +77,7 @@ def measure(workload, name, seconds):
     timed = training.run(COMPARED_STEPS)[-FEWEST_TIMED_STEPS:]
     figures = {"losses": training.losses.copy()}
     if seconds:
-        if name in ("gradtape", "torch"):
+        if name in ("gradtape", "gt_function", "torch"):
             training.run(COLD_STEPS - COMPARED_STEPS)
             figures["cold_s"] = setup + sum(training.times)
         warm_up(training, name, workload.steps, seconds / 3)
