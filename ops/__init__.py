@@ -6,5 +6,6 @@ from gradtape.ops import nn as nn
 from gradtape.ops import publish
 from gradtape.ops import random as random
 from gradtape.ops import special as special
+from gradtape.ops.arrays import sparse_sums
 from gradtape.ops.elementwise import quotients
 from gradtape.ops.surface import *

@@ -13,6 +13,7 @@ import numpy as np
 
 from gradtape.tape import masks
 from gradtape.tape.engine import backend
+from gradtape.tape.engine.compact import Compact
 from gradtape.tape.engine.flush import flush, read
 from gradtape.tape.engine.op import Kernel, Op
 from gradtape.tape.engine.spec import KINDS, SCALAR_SPECS, Array
@@ -24,7 +25,7 @@ from gradtape.tape.variable import Variable
 
 _known_step = steps.get
 _FLOAT, _INT = SCALAR_SPECS[float], SCALAR_SPECS[int]
-_NOT_ARRAYS = (Trace, Failure)
+_NOT_ARRAYS = (Trace, Failure, Compact)
 _ABSENT: Any = object()
 
 
@@ -92,7 +93,10 @@ def record_all(op: Op | Kernel, operands: Sequence[Any]) -> Any:
     """Append an op with any operands, and return its result, or its list of results."""
     trace = thread.trace
     log, leaves, overlay = trace.log, trace.leaves, trace.overlay
-    key = [previous := log[-1], op]  # then the slot of each operand, or its spec if it is new to the trace
+    key = [
+        previous := log[-1],
+        op,
+    ]  # then the slot of each operand, or its spec if it is new to the trace
     entries: list[Any] = []  # what the log gains
     end = previous.results.stop + 1
     new_leaves: dict[int, int] = {}
@@ -127,7 +131,7 @@ def record_all(op: Op | Kernel, operands: Sequence[Any]) -> Any:
             entries.append(tensor)
         if tensor is not operand:
             cells[slot] = operand
-    if trace.log is not log:  # admitting another thread's tensor took a flush
+    if trace.log is not log or log[-1] is not previous:  # admitting an operand changed the trace
         return record_all(op, operands)
     step = _known_step(path := tuple(key)) or trace.extend(log, path)
     if wide_integer:
@@ -182,9 +186,17 @@ def _record_converted(op: Op | Kernel, operands: Sequence[Any]) -> Any:
 
 
 def _admit(tensor: Tensor, trace: Trace) -> None:
-    """Let in a tensor that failed, or that is pending in another trace; or raise."""
+    """Let in a tensor that has no array, or raise if it has failed."""
+    source = tensor._source
+    if type(source) is Compact:
+        # Its expansion joins the program, whose passes may then do without it.
+        if not (trace.readers or trace.tracing):
+            (pending,) = record_all(source.expand, [wrap(part._source) for part in source.parts])
+            if pending._source is trace:
+                tensor._slot, trace.log[pending._slot] = pending._slot, tensor
+            tensor._source = pending._source
     # A sub-program may capture what is pending around it. Anything else has to have a value.
-    if tensor._source not in trace.around:
+    elif source not in trace.around:
         read(tensor)
 
 

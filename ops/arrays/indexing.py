@@ -149,9 +149,9 @@ def index_dtypes(x: Spec, *indices: Spec, **attrs: Any) -> list[DType]:
 
 
 SLICE = define("StridedSlice", _slice, slice_spec, index_dtypes)
-UNSLICE = define("StridedSliceGrad", _unslice, _given_shape, index_dtypes)
+UNSLICE = define("StridedSliceGrad", _unslice, _given_shape, index_dtypes, sparse=True)
 GATHER = define("GatherNd", _gather, _gather_spec, index_dtypes)
-SCATTER = define("ScatterNd", _scatter, _given_shape, index_dtypes)
+SCATTER = define("ScatterNd", _scatter, _given_shape, index_dtypes, sparse=True)
 
 _ROW = GATHER(pattern="i")
 

@@ -8,14 +8,7 @@ from gradtape.ops.nn.activations import RELU_GRAD
 from gradtape.ops.nn.fusion import summed
 from gradtape.ops.nn.pooling import MAX_POOL, UNPOOL
 from gradtape.ops.reductions.basic import SUM
-from gradtape.tape.engine import (
-    Builder,
-    Kernel,
-    Op,
-    Program,
-    passes,
-)
-from gradtape.tape.engine.op import kernel_for
+from gradtape.tape.engine import Kernel, Op, Program, Rewriter, passes
 
 _SUM_ROWS = Op(
     "BiasAddGrad",
@@ -24,50 +17,37 @@ _SUM_ROWS = Op(
 )
 
 
-class _Rewriter:
-    """Copies a program, looking at where the operands of each instruction came from."""
-
-    def __init__(self, program: Program) -> None:
-        self._builder = Builder(program.input_specs)
-        self._origins: dict[int, tuple[Kernel, Sequence[int], Sequence[int]]] = {}
-        outputs = program.apply(self._builder.inputs, self._append)
-        self.program = self._builder.finish(outputs)
-
-    def _append(self, kernel: Kernel, *operands: int) -> Sequence[int]:
+class _Streamliner(Rewriter):
+    def rewrite(self, kernel: Kernel, *operands: int) -> Sequence[int]:
         if kernel.op is RELU_GRAD and (results := self._relu_before_unpooling(*operands)):
             return results
         if _sums_leading_axes(kernel):
             return self._bias_gradient(kernel, *operands)
-        results = self._builder.append(kernel, *operands)
-        self._origins.update(dict.fromkeys(results, (kernel, operands, results)))
-        return results
+        return self.keep(kernel, *operands)
 
     def _add(self, op: Op, *operands: int) -> Sequence[int]:
-        specs = tuple(self._builder.specs[slot] for slot in operands)
-        return self._append(kernel_for(op, specs), *operands)
-
-    def _made_by(self, op: Op, slot: int) -> tuple[Kernel, Sequence[int], Sequence[int]] | None:
-        origin = self._origins.get(slot)
-        return origin if origin and origin[0].op.compute is op.compute else None
+        return self.rewrite(self.kernel(op, *operands), *operands)
 
     def _relu_before_unpooling(self, g: int, y: int) -> Sequence[int] | None:
         """Only the winners of `max_pool(relu(x))` get a gradient, so only they need testing.
 
         The backward pass then reads nothing of the full size, and XLA need never store it.
         """
-        if not (unpool := self._made_by(UNPOOL, g)):
+        if not (unpool := self.made_by(UNPOOL, g)):
             return None
-        kernel, (pooled_g, position), _ = unpool
-        pool = self._made_by(MAX_POOL, position)
-        if not pool or pool[1][0] != y:
+        pooled_g, position = unpool.operands
+        pool = self.made_by(MAX_POOL, position)
+        if not pool or pool.operands[0] != y:
             return None
-        return self._add(kernel.op, *self._add(RELU_GRAD, pooled_g, pool[2][0]), position)
+        return self._add(
+            unpool.kernel.op, *self._add(RELU_GRAD, pooled_g, pool.results[0]), position
+        )
 
     def _bias_gradient(self, kernel: Kernel, g: int) -> Sequence[int]:
         """Sum over several leading axes, before unpooling if possible."""
         axis = kernel.op.attrs["axis"]
-        if len(axis) == kernel.inputs[0].ndim - 1 and (unpool := self._made_by(UNPOOL, g)):
-            return self._add(kernel.op, unpool[1][0])  # unpooling keeps each channel's total
+        if len(axis) == kernel.inputs[0].ndim - 1 and (unpool := self.made_by(UNPOOL, g)):
+            return self._add(kernel.op, unpool.operands[0])  # unpooling keeps each channel's total
         return self._add(_SUM_ROWS(axis=axis, spec=kernel.outputs[0]), g)
 
 
@@ -82,7 +62,7 @@ def streamline_gradients(program: Program) -> Program:
     """Do less work in the gradients of pooling and of biases."""
     kernels = {instruction.kernel for instruction in program.instructions}
     if any(kernel.op.compute is UNPOOL.compute or _sums_leading_axes(kernel) for kernel in kernels):
-        return _Rewriter(program).program
+        return _Streamliner(program).program
     return program
 
 

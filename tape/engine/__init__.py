@@ -8,9 +8,10 @@ from gradtape.tape.engine.cache import clear_caches
 from gradtape.tape.engine.op import Kernel, Op
 from gradtape.tape.engine.passes import passes
 from gradtape.tape.engine.program import Builder, Instruction, Program, constant
+from gradtape.tape.engine.rewriter import Rewriter
 from gradtape.tape.engine.spec import Array, DType, Shape, Spec, spec_of
 
 __all__ = [
-    "Array", "Builder", "DType", "Instruction", "Kernel", "Op", "Program", "Shape", "Spec",
-    "clear_caches", "constant", "passes", "spec_of",
+    "Array", "Builder", "DType", "Instruction", "Kernel", "Op", "Program", "Rewriter", "Shape",
+    "Spec", "clear_caches", "constant", "passes", "spec_of",
 ]  # fmt: skip

@@ -7,6 +7,7 @@ from functools import cached_property
 
 from gradtape.tape.engine import backend
 from gradtape.tape.engine.cache import Cache
+from gradtape.tape.engine.compact import Compaction
 from gradtape.tape.engine.evidence import checks_ahead, with_evidence
 from gradtape.tape.engine.passes import optimised
 from gradtape.tape.engine.program import Program
@@ -45,7 +46,7 @@ class Executable:
         self.function: Callable[..., list[Array]] | None = None
         self.donated: list[int] = []
         """The inputs whose buffers `function` overwrites."""
-        self.order = list(range(len(program.outputs)))
+        self.order: list[int] = []
         """Which output each of `function`'s first results is. Evidence to verify follows."""
         self.failure: str | None = None
         self.check_first: Callable[[Sequence[Array]], None] | None = None
@@ -54,8 +55,12 @@ class Executable:
         """Otherwise, this checks the last of `function`'s results."""
 
     @cached_property
+    def compaction(self) -> Compaction:
+        return Compaction(self.program)
+
+    @cached_property
     def optimised(self) -> Program:
-        program = self.program
+        program = self.compaction.program
         self.check_first = checks_ahead(program, self.cost)
         if self.check_first is None:
             program, self.verify = with_evidence(program)
@@ -68,9 +73,9 @@ class Executable:
         if not eager:
             if self.cost < self._call_cost:
                 return "it costs less op by op than one call into XLA would"
-            budget = self.cold_runs * self.cost / _SHARE_OF_COMPILE_COST
+            budget = (self.cold_runs + 1) * self.cost / _SHARE_OF_COMPILE_COST
             if (
-                self.cold_runs < _MIN_COLD_RUNS
+                (self.cold_runs < _MIN_COLD_RUNS and self.cost < _COMPILE_COST)
                 or budget < _COMPILE_COST  # spares the rewrite passes while the answer is plain
                 or budget < _COMPILE_COST + _COMPILE_COST_PER_OP * min(self.size, MAX_SIZE)
             ):
@@ -93,10 +98,13 @@ class Executable:
         program = self.optimised
         # A failed check must find the inputs intact.
         pairs = [] if self.verify else sorted(replaced.items())
+        pairs = [pair for pair in pairs if pair[1] not in self.compaction.expansions]
         # JAX gives donated buffers to results first come, first served. With the successors first
         # and in order, each update happens in place.
         successors = [output for _, output in pairs]
-        order = successors + sorted(set(self.order) - set(successors))
+        order = successors + sorted(
+            set(range(len(self.compaction.program.outputs))) - set(successors)
+        )
 
         def function(*inputs: Array) -> list[Array]:
             results = program.apply(inputs)

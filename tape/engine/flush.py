@@ -14,11 +14,14 @@ from typing import Any, Literal
 import jax
 import numpy as np
 
-from gradtape.tape.engine import backend, sharded, stats
+from gradtape.tape.engine import backend, cold, sharded, stats
+from gradtape.tape.engine.compact import Compact
 from gradtape.tape.engine.plan import Plan, plan_for, snapshot
 from gradtape.tape.engine.salvage import rolled_back, run_past_failures
 from gradtape.tape.engine.spec import Array
 from gradtape.tape.engine.trace import PER_LOG, Failure, Trace, Value, thread
+
+_NOT_YET = (Trace, Compact)
 
 lock = threading.RLock()
 """Held while results are stored or cells assigned, so that a step's variables change together."""
@@ -116,7 +119,7 @@ def _replaced_inputs(trace: Trace, plan: Plan) -> dict[int, int]:
 
 def _leaf_arrays(log: list[Any], plan: Plan) -> list[Array]:
     return [
-        read(leaf) if type(leaf._source) is Trace else leaf._source
+        read(leaf) if type(leaf._source) in _NOT_YET else leaf._source
         for leaf in plan.pick_leaves(log)
     ]
 
@@ -134,6 +137,14 @@ def _holders_when_unshared() -> int:
 _UNSHARED = _holders_when_unshared()
 
 
+def _move_to_device(leaves: Sequence[Value], arrays: list[Array], donated: list[int]) -> None:
+    """Move the inputs that outlive this run, such as frozen weights, for the runs to come."""
+    for position in set(range(len(leaves))) - set(donated):
+        on_host = isinstance(arrays[position], np.ndarray | np.generic)
+        if on_host and _holders(leaves, arrays, position) > _UNSHARED:
+            arrays[position] = leaves[position]._source = jax.device_put(arrays[position])
+
+
 def _run_compiled(trace: Trace, plan: Plan) -> None:
     executable = plan.executable
     assert executable.function is not None
@@ -145,6 +156,8 @@ def _run_compiled(trace: Trace, plan: Plan) -> None:
         # A buffer is donated only if nothing but the log can reach it, and only to a program that
         # has worked before on the same kinds of array: on others, JAX runs Python code that Ctrl-C
         # could interrupt. Otherwise a copy is donated.
+        if not executable.proven:
+            _move_to_device(leaves, arguments, executable.donated)
         kinds = tuple(map(type, arguments))
         proven = kinds in executable.proven
         for position in executable.donated:
@@ -165,7 +178,13 @@ def _run_compiled(trace: Trace, plan: Plan) -> None:
             executable.verify(evidence)
         else:
             results = chain.from_iterable(starmap(executable.function, [arguments]))
-        _commit(trace, [outputs[output] for output in executable.order], results)
+        compacts: dict[int, Compact] = {}
+        receivers = outputs
+        if executable.compaction.expansions:
+            receivers, compacts = executable.compaction.receivers(outputs)
+        values = [receivers[output] for output in executable.order]
+        values += map(outputs.__getitem__, compacts)
+        _commit(trace, values, chain(results, compacts.values()))
     executable.proven.add(kinds)
 
 
@@ -209,6 +228,10 @@ def read(value: Value) -> Array:
         if source is thread.trace:
             flush(source)
         source = _borrow(value)
+    if type(source) is Compact:
+        with np.errstate(all="ignore"):
+            (source,) = source.expand.run(*[cold.load(part._source) for part in source.parts])
+        value._source = source
     if type(source) is Failure:
         raise source.error()
     return source

@@ -85,19 +85,21 @@ def test_values_match_the_reference(row, data):
 
 
 @each_inexact_row
-@settings(max_examples=settings().max_examples * 2 // 3)
+@settings(max_examples=settings().max_examples * 5 // 6)
 @given(data=st.data())
 def test_first_and_second_derivatives_match_finite_differences(row, data):
-    case = Case(row, data, dtypes_of(row, "fc", count=1))
-    for f in (case, gradient_of(case)) if case.inputs else ():
-        direction = [like(case.draw.rng, x) for x in case.inputs]
-        ends = [
-            projected(f)(*[x + step * v for x, v in zip(case.inputs, direction)]).item()
-            for step in (1e-6, -1e-6)
-        ]
-        gradients = gradient_of(f)(*case.inputs)
-        slope = sum(np.vdot(g.numpy(), v).real for g, v in zip(gradients, direction))
-        assert slope == pytest.approx((ends[0] - ends[1]) / 2e-6, 1e-5, 1e-7 * (1 + abs(ends[0])))
+    """This also shows that the checker raises no false alarm, in over 1,000 draws."""
+    case = Case(row, data, dtypes_of(row, "fc"))
+    # A change of units, by powers of 2 so that it moves no argument off a constraint.
+    unit, gain = (2.0 ** case.draw.rng.choice([0, 0, -40, -13, 17, 40]) for _ in range(2))
+
+    def rescaled(*inputs):
+        return [y * gain for y in case(*[x / unit for x in inputs]) if y.dtype.kind in "fc"]
+
+    with np.errstate(invalid="ignore"):
+        inputs = [np.asarray(x * x.dtype.type(unit)) for x in case.inputs]
+    if inputs and rescaled(*inputs):
+        assert gt.testing.check_gradients(rescaled, *inputs, order=2).verdict == "right"
 
 
 @each_row
