@@ -120,7 +120,9 @@ def judge(line: Line, claim: Claim) -> tuple[Verdict, Estimate]:
         if claim.is_tested_by(estimate, claim.resolution) and not claim.fits(estimate):
             estimate = line.confirmed(estimate)
         near = (e for e in tried if e.step <= line.length and math.isfinite(e.error))
-        if step > line.length and not (claim.fits(estimate) or all(e.allows(estimate.value) for e in near)):
+        if step > line.length and not (
+            claim.fits(estimate) or all(e.allows(estimate.value) for e in near)
+        ):
             return False  # from afar, a staircase looks like a slope
         tried.append(estimate)
         # A function can look flat only because the step vanished in one of its intermediates.

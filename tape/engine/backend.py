@@ -15,11 +15,8 @@ import numpy as np
 from gradtape.tape.engine.spec import Array
 
 # With XLA's default library fusions, `max` and `min` lose NaNs from 4,096 elements on (JAX 0.10).
-_CPU_OPTIONS = {
-    "xla_cpu_experimental_ynn_fusion_type": (
-        "LIBRARY_FUSION_TYPE_INDIVIDUAL_DOT,LIBRARY_FUSION_TYPE_INDIVIDUAL_CONVOLUTION"
-    ),
-}
+# The library's convolution uses only one core, so that leaves its matrix product.
+_CPU_OPTIONS = {"xla_cpu_experimental_ynn_fusion_type": "LIBRARY_FUSION_TYPE_INDIVIDUAL_DOT"}
 
 LARGE_BYTES = 1 << 16
 """From this size on, an array's copy costs more than the bookkeeping that avoids it."""

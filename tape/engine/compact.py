@@ -29,12 +29,12 @@ class Compact:
 class Compaction:
     """A program, changed to give its large, sparse outputs in parts."""
 
-    def __init__(self, program: Program) -> None:
+    def __init__(self, program: Program, wanted: bool = True) -> None:
         makers = {slot: i for i in program.instructions for slot in i.results}
         outputs = list(program.outputs)
         self.expansions: dict[int, tuple[Call, list[int]]] = {}
         """For each such output's position: how to expand it, and the positions of its parts."""
-        for position, slot in enumerate(program.outputs):
+        for position, slot in enumerate(program.outputs if wanted else ()):
             found = _expansion(program, makers, slot)
             if found is not None:
                 expand, (outputs[position], *others) = found

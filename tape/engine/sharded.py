@@ -18,6 +18,7 @@ import numpy as np
 
 from gradtape.tape.engine import backend, peers, stats
 from gradtape.tape.engine.cache import Cache
+from gradtape.tape.engine.compact import Compaction
 from gradtape.tape.engine.compiled import Executable
 from gradtape.tape.engine.evidence import checks_ahead, with_evidence
 from gradtape.tape.engine.mesh import on_mesh, placement, seen_as, spread
@@ -66,6 +67,7 @@ class _OnMesh(Executable):
         replaced: Mapping[int, int],
     ) -> None:
         super().__init__(program)
+        self.compaction = Compaction(program, wanted=False)
         self._joint, self._whole = joint, placement(everyone=joint)
         self._inputs = [
             jax.ShapeDtypeStruct(spec.shape, spec.dtype, sharding=splits.get(i, self._whole))

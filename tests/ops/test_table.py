@@ -94,7 +94,9 @@ def test_first_and_second_derivatives_match_finite_differences(row, data):
     unit, gain = (2.0 ** case.draw.rng.choice([0, 0, -40, -13, 17, 40]) for _ in range(2))
 
     def rescaled(*inputs):
-        return [y * gain for y in case(*[x / unit for x in inputs]) if y.dtype.kind in "fc"]
+        return [
+            y * gain for y in case(*[gt.divide(x, unit) for x in inputs]) if y.dtype.kind in "fc"
+        ]
 
     with np.errstate(invalid="ignore"):
         inputs = [np.asarray(x * x.dtype.type(unit)) for x in case.inputs]
