@@ -30,7 +30,8 @@ class _Detector(Listener):
         """The tensors that hold a NaN or an infinity."""
 
     def ran(self, event: Event) -> None:
-        operands = [self.suspects.get(x) or Value(a) for x, a in zip(event.operands, event.arrays)]
+        known = map(self.suspects.get, event.operands)
+        operands = [value or Value(array) for value, array in zip(known, event.arrays())]
         node = Node(event.kernel, event.note, operands)
         values = node.values(list(map(array_of, event.results, event.kernel.outputs)))
         for result, value in zip(event.results, values):

@@ -10,6 +10,7 @@ import jax
 
 from gradtape.debugging.notes import Line
 from gradtape.debugging.observer import Event, Listener, listening
+from gradtape.tape.engine.flush import read
 
 _logger = logging.getLogger("gradtape.ops")
 
@@ -23,8 +24,7 @@ class _Logger(Listener):
         if not _logger.isEnabledFor(self._level):
             return
         inputs, outputs = (", ".join(map(repr, s)) for s in (kernel.operands, kernel.outputs))
-        device = jax.devices()[0]
-        message = f"{note.name}({inputs}) -> {outputs} on {device.platform}:{device.id}"
+        message = f"{note.name}({inputs}) -> {outputs} on {_devices(event)}"
         if note.forward:
             message += f", for the gradient of {note.forward.name}"
         # The record points at the user's line, so that `%(filename)s:%(lineno)d` is of use.
@@ -33,6 +33,13 @@ class _Logger(Listener):
             _logger.name, self._level, file, number, message, (), None, function
         )
         _logger.handle(record)
+
+
+def _devices(event: Event) -> str:
+    """Name the devices that hold the results. A NumPy array counts as on the default one."""
+    arrays = [x for x in map(read, event.results) if isinstance(x, jax.Array)]
+    devices = {device for x in arrays for device in x.devices()} or jax.local_devices()[:1]
+    return ", ".join(f"{d.platform}:{d.id}" for d in sorted(devices, key=lambda d: d.id))
 
 
 @contextmanager

@@ -31,13 +31,15 @@ class Event:
     note: Note
     operands: list[Any]
     """Tensors and Python numbers."""
-    arrays: list[Array]
-    """The operands, as the kernel takes them."""
     variables: list[Variable | None]
     """The variable that each operand was read from, if any."""
     results: list[Tensor]
     forward_inputs: list[tuple[Any, Spec]]
     """The operands of `note.forward`."""
+
+    def arrays(self) -> list[Array]:
+        """Return the operands as the kernel takes them."""
+        return list(map(array_of, self.operands, self.kernel.operands))
 
 
 class Listener:
@@ -86,12 +88,11 @@ class Observer:
         mode = trace.mode
         try:
             self.flushing, trace.mode = True, "immediate"
-            arrays = list(map(array_of, operands, kernel.operands))
             flush(trace)
         finally:
             self.flushing, trace.mode = False, mode
         inputs = [] if self._replayed else self._forward_inputs
-        event = Event(kernel, note, operands, arrays, variables, results, inputs)
+        event = Event(kernel, note, operands, variables, results, inputs)
         for listener in self.listeners:
             listener.ran(event)
 
@@ -166,9 +167,9 @@ def listening(name: str, listener: Listener) -> Iterator[None]:
     outer = trace.observer
     observer = outer or Observer()
     with execution("immediate"):
+        observer.listeners.append(listener)
         try:
             trace.observer = observer
-            observer.listeners.append(listener)
             yield
         finally:
             trace.observer = outer

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import html
-import time
+import timeit
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
@@ -16,8 +17,9 @@ import numpy as np
 
 from gradtape.debugging.notes import Line
 from gradtape.debugging.observer import Event, Listener, listening
-from gradtape.tape.engine import backend
+from gradtape.tape.engine import Array, Kernel, backend
 
+_RUNS = 3
 _ROWS = 10
 _TEXT_WIDTH = 60
 _COLUMNS = "calls", "forward ms", "backward ms", "share"
@@ -46,14 +48,10 @@ class Profile(Listener):
         self._by_op: dict[str, Cost] = defaultdict(Cost)
         self._by_line: dict[Line, Cost] = defaultdict(Cost)
 
-    @np.errstate(all="ignore")
     def ran(self, event: Event) -> None:
-        # A second run has none of the first one's compiling, and none of the engine's bookkeeping.
-        start = time.perf_counter()
-        results = event.kernel.run(*event.arrays)
-        if not backend.on_cpu():
-            jax.block_until_ready(results)
-        seconds = time.perf_counter() - start
+        # Further runs have none of the first one's compiling, and none of the engine's bookkeeping.
+        run = partial(_run, event.kernel, event.arrays())
+        seconds = min(timeit.repeat(run, number=1, repeat=_RUNS))
         root = event.note.root
         for cost in self._by_op[root.name], self._by_line[next(iter(root.lines), _UNKNOWN)]:
             if event.note.forward:
@@ -113,6 +111,13 @@ class Profile(Listener):
             f"<tbody>{''.join(markup(row, 'td') for row in rows)}</tbody></table>"
             for head, *rows in self._tables()
         )
+
+
+@np.errstate(all="ignore")
+def _run(kernel: Kernel, arrays: list[Array]) -> None:
+    results = kernel.run(*arrays)
+    if not backend.on_cpu():
+        jax.block_until_ready(results)
 
 
 def _ranked(costs: Mapping[Key, Cost]) -> dict[Key, Cost]:

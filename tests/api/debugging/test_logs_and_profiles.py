@@ -116,3 +116,22 @@ def test_the_blocks_nest_and_change_nothing_twice(caplog):
     assert set(outer.by_op) > set(inner.by_op) and "Scan" not in inner.by_op
     assert outer.by_op["Scan"].calls == 1
     assert len(caplog.records) == sum(cost.calls for cost in inner.by_op.values())
+
+
+def test_a_batch_that_is_split_over_devices():
+    printed = in_fresh_process("""\
+        import sys
+        import jax, numpy as np
+        import gradtape as gt
+        jax.config.update("jax_platforms", "cpu")
+        jax.config.update("jax_num_cpu_devices", 2)
+        sys.stderr = sys.stdout
+        x = gt.parallel.shard(np.array([1.0, 4.0, 9.0, -1.0]))
+        try:
+            with gt.log_ops(), gt.profile() as costs, gt.detect_anomaly():
+                gt.sum(gt.sqrt(x)).item()
+        except gt.AnomalyError as error:
+            print(error.op_name, sorted(costs.by_op))
+    """)
+    assert "Sqrt(float64[4]) -> float64[4] on cpu:0, cpu:1\n" in printed
+    assert printed.endswith("Sqrt ['Sqrt', 'Sum']\n")
