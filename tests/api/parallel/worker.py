@@ -56,11 +56,15 @@ def listening():
 def without_peer(fate):
     x = gt.parallel.shard(np.ones(2))
     gt.sum(x).item()
-    gt.parallel.barrier()
-    if gt.parallel.process_index() == 1:
-        fate()
+
+    def go_on():
+        gt.parallel.barrier()  # the peer may be gone before this has returned here
+        if gt.parallel.process_index() == 1:
+            fate()
+        gt.sum(x).item()
+
     start = time.monotonic()
-    error = scenarios.error_of(gt.sum(x).item)
+    error = scenarios.error_of(go_on)
     return {"error": error, "seconds": time.monotonic() - start}
 
 
