@@ -7,11 +7,21 @@ from typing import Any
 import jax
 
 from gradtape.nn.module import Module
+from gradtape.tape import Variable
 
 
 def without_modules(nest: Any) -> Any:
     """Put the list of its trainable variables in the place of each module."""
     return jax.tree.map(lambda x: x.trainable_variables() if isinstance(x, Module) else x, nest)
+
+
+def modules_as_dicts(nest: Any) -> Any:
+    """Put its trainable variables by dotted path in the place of each module."""
+    return jax.tree.map(lambda x: _trainable(x) if isinstance(x, Module) else x, nest)
+
+
+def _trainable(module: Module) -> dict[str, Variable]:
+    return {name: v for name, v in module.named_variables().items() if v.trainable}
 
 
 def dotted_paths(nest: Any) -> list[str]:
@@ -20,8 +30,7 @@ def dotted_paths(nest: Any) -> list[str]:
     for keys, x in jax.tree.leaves_with_path(nest):
         path = jax.tree_util.keystr(keys, simple=True, separator=".")
         if isinstance(x, Module):
-            inner = [name for name, v in x.named_variables().items() if v.trainable]
-            names += [f"{path}.{name}" if keys else name for name in inner]
+            names += [f"{path}.{name}" if keys else name for name in _trainable(x)]
         else:
             names.append(path if keys else "0")
     return names
