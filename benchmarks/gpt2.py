@@ -5,17 +5,16 @@ backward passes with dropout, clipping, and AdamW.
 """
 
 import argparse
-import json
-import resource
 import statistics
-import subprocess
 import sys
 import time
 
 import numpy as np
 
+from benchmarks.process import fresh, watch_memory
+
 MODEL = "distilbert/distilgpt2"
-VOCABULARY, LEARNING_RATE, TOLERANCE, WARM_UP_STEPS = 50257, 1e-4, 1e-3, 4
+VOCABULARY, LEARNING_RATE, TOLERANCE, WARM_UP_STEPS = 50257, 1e-4, 1e-3, 8
 
 
 def torch_model():
@@ -66,24 +65,30 @@ def gradtape_step():
     return step
 
 
-def measure(step, batches):
-    times = []
-    for ids in batches:
+def batches(count, batch, length):
+    return np.random.default_rng(0).integers(VOCABULARY, size=(count, batch, length + 1))
+
+
+def measure(contender, steps, batch, length):
+    growth = watch_memory()  # before the library is imported, so that all of its memory counts
+    step, times = {"gradtape": gradtape_step, "torch": torch_step}[contender](), []
+    for ids in batches(WARM_UP_STEPS + steps, batch, length):
         start = time.perf_counter()
         step(ids).item()
         times.append(time.perf_counter() - start)
     return {
         "step, s": statistics.median(times[WARM_UP_STEPS:]),
         f"first {WARM_UP_STEPS} steps, s": sum(times[:WARM_UP_STEPS]),
-        "peak memory, GB": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20,
+        "peak memory, GB": growth() / 1024,
     }
 
 
-def errors(ids):
+def errors(batch, length):
     """Return how far the loss and each gradient are from PyTorch's, as a share of their scale."""
     import gradtape as gt
     from examples.finetune_gpt2 import pretrained
 
+    (ids,) = batches(1, batch, length)
     reference, loss_of = torch_model()
     (loss := loss_of(ids)).backward()
     expected = {name: p.grad.numpy() for name, p in reference.transformer.named_parameters()}
@@ -101,28 +106,17 @@ def errors(ids):
 
 
 def main():
-    steps = {"gradtape": gradtape_step, "torch": torch_step}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--batch", type=int, default=4)
     parser.add_argument("--length", type=int, default=128)
     parser.add_argument("--steps", type=int, default=8, help="how many to time")
-    parser.add_argument("--part", choices=["errors", *steps], help="run one, and print JSON")
     options = parser.parse_args()
-    shape = WARM_UP_STEPS + options.steps, options.batch, options.length + 1
-    batches = np.random.default_rng(0).integers(VOCABULARY, size=shape)
-    if part := options.part:
-        figures = errors(batches[0]) if part == "errors" else measure(steps[part](), batches)
-        return print(json.dumps(figures))
-
-    def run(part):
-        command = [sys.executable, "-m", "benchmarks.gpt2", *sys.argv[1:], "--part", part]
-        return json.loads(subprocess.check_output(command))
-
-    found = run("errors")
+    size = options.batch, options.length
+    found = fresh(errors, *size)
     if wrong := {name: error for name, error in found.items() if not error <= TOLERANCE}:
         sys.exit(f"these differ from PyTorch's by more than {TOLERANCE} of their scale: {wrong}")
     print(f"the loss and {len(found) - 1} gradients match to {max(found.values()):.1e}\n")
-    ours, theirs = map(run, steps)
+    ours, theirs = (fresh(measure, name, options.steps, *size) for name in ("gradtape", "torch"))
     print("| | gradtape | PyTorch |\n|---|--:|--:|")
     for name in ours:
         print(f"| {name} | {ours[name]:.2f} | {theirs[name]:.2f} |")

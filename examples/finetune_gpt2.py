@@ -87,11 +87,11 @@ class GPT2(gt.nn.Module):
 def pretrained(name=MODEL):
     config = json.loads(Path(hf_hub_download(name, "config.json")).read_bytes())
     model = GPT2(SimpleNamespace(**config))
-    stored = gt.load(hf_hub_download(name, "model.safetensors"))
-    weights = {path.removeprefix("transformer."): x for path, x in stored.items()}
-    for path, variable in model.named_variables().items():
-        variable.assign(weights[path])
-    gt.sync()
+    with gt.CheckpointReader(hf_hub_download(name, "model.safetensors")) as stored:
+        names = {full.removeprefix("transformer."): full for full in stored.names}
+        for path, variable in model.named_variables().items():
+            variable.assign(stored.tensor(names[path]))
+            gt.sync()  # which frees the random weights that it replaces
     return model
 
 
@@ -114,10 +114,9 @@ def train(model, tokens, steps, batch, length, lr):
         with gt.GradientTape() as tape:
             loss = model.loss(windows[rng.integers(len(windows), size=batch)])
         optimizer.lr = schedule(step + 1)
-        # No name holds the gradients, so the compiled step need not keep them.
-        optimizer.step(
-            gt.optim.clip_by_global_norm(tape.gradient(loss, optimizer.variables), 1.0)[0]
-        )
+        gradients, _ = gt.optim.clip_by_global_norm(tape.gradient(loss, optimizer.variables), 1.0)
+        optimizer.step(gradients)
+        del gradients  # what no name holds when the step runs is never stored
         losses.append(loss.item())
         progress.set_postfix_str(f"loss {losses[-1]:.3f}", refresh=False)
     return losses
