@@ -14,6 +14,8 @@ from gradtape.tape.engine.trace import Trace
 from gradtape.tape.record import record_many
 from gradtape.tape.tensor import Operand
 
+_FEW = 64  # up to this many, Python's `min` and `max` are quicker than NumPy's
+
 
 def _verify(extremes: Any, *, what: str, low: int, high: int) -> None:
     for value in map(int, extremes):
@@ -22,8 +24,15 @@ def _verify(extremes: Any, *, what: str, low: int, high: int) -> None:
             raise IndexError(f"{what} {value} is out of range for length {high}; {remedy}")
 
 
+def _extremes(xp: Any, indices: Array) -> tuple[Any, Any]:
+    if xp is np and indices.size <= _FEW:
+        few = indices.ravel().tolist()
+        return min(few), max(few)
+    return indices.min(), indices.max()
+
+
 def _with_extremes(xp: Any, indices: Array, **attrs: Any) -> tuple[Array, Array]:
-    return indices, xp.stack([indices.min(), indices.max()])
+    return indices, xp.asarray(_extremes(xp, indices), indices.dtype)
 
 
 CHECK_RANGE = define(
@@ -32,8 +41,6 @@ CHECK_RANGE = define(
     lambda indices, **attrs: (indices, spec_of((2,), indices.dtype)),
     verify=_verify,
 )
-
-_FEW = 64  # up to this many, Python's `min` and `max` are quicker than NumPy's
 
 
 def in_range(what: str, indices: TensorLike, low: int, high: int) -> Operand | int:
@@ -54,10 +61,5 @@ def in_range(what: str, indices: TensorLike, low: int, high: int) -> Operand | i
     source = indices._tensor()._source
     if type(source) is Trace or sharded.is_split(source):
         return record_many(CHECK_RANGE(what=what, low=low, high=high), indices)[0]
-    values = indices._read()
-    if values.size <= _FEW:
-        few = values.ravel().tolist()
-        _verify((min(few), max(few)), what=what, low=low, high=high)
-    else:
-        _verify((np.min(values), np.max(values)), what=what, low=low, high=high)
+    _verify(_extremes(np, indices._read()), what=what, low=low, high=high)
     return indices

@@ -54,7 +54,10 @@ class Subprogram:
 
     def __call__(self, arguments: Sequence[Any]) -> list[Tensor]:
         """Record the function's ops for these arguments, and return its outputs."""
-        return call(self._call, (*self._pick_used(arguments), *self.captured))
+        return call(self._call, self.operands(arguments))
+
+    def operands(self, arguments: Sequence[Any]) -> tuple[Any, ...]:
+        return *self._pick_used(arguments), *self.captured
 
 
 def call(kernel: Call, operands: Sequence[Any]) -> list[Tensor]:

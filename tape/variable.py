@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from gradtape.tape.engine.flush import flush, lock, read
-from gradtape.tape.engine.trace import Cell, Trace, thread
+from gradtape.tape.engine.flush import flush, read
+from gradtape.tape.engine.trace import Cell, Trace, lock, thread
 from gradtape.tape.promotion import RANK
 from gradtape.tape.scopes import no_grad
 from gradtape.tape.table import ops

@@ -15,15 +15,18 @@ from gradtape.tape import Tensor, default_registry
 from gradtape.tape.engine import Spec, sharded, stats
 from gradtape.tape.engine.flush import flush
 from gradtape.tape.engine.spec import KINDS, SCALAR_SPECS
-from gradtape.tape.engine.trace import thread
+from gradtape.tape.engine.trace import Trace, thread
 from gradtape.tape.record import from_host
 from gradtape.tape.registry import entered_registry
 from gradtape.tape.replay import Body, write_back
+from gradtape.tape.shortcut import Shortcut
 from gradtape.tape.subprogram import Subprogram
 from gradtape.tape.tracing import Tracing
 from gradtape.tape.variable import assign_together
 from gradtape.transforms.guards import Guards, global_generators
 from gradtape.transforms.nests import paths
+
+_flatten = jax.tree_util.default_registry.flatten  # `jax.tree.flatten`, less two Python calls
 
 _MAX_SIGNATURES = 64
 _MAX_TRACES_PER_SIGNATURE = 4  # such as a training and an evaluation mode
@@ -61,9 +64,13 @@ class _Trace:
             )
         self.written = list(self.tracing.written)
         self._subprogram = Subprogram(self.tracing)
+        self._shortcut: Shortcut | None = None
 
-    def run(self, arguments: list[Any]) -> Any:
+    def run(self, pending: Trace, arguments: list[Any]) -> Any:
         """Record the function as one op, and start running it."""
+        operands = self._subprogram.operands(arguments)
+        if self._shortcut and (found := self._shortcut(pending, operands)) is not None:
+            return self._nested(found)
         count = self.tracing.result_count
         results: list[Tensor] = []
 
@@ -72,14 +79,18 @@ class _Trace:
             values, results[count:] = results[count:], []
             return values
 
-        if sharded.active and not thread.trace.depth:
-            flush(thread.trace)  # what one process has recorded alone stays out of the step
+        if sharded.active and not pending.depth:
+            flush(pending)  # what one process has recorded alone stays out of the step
         if self.written:
             assign_together(self.written, new_values, self.tracing.ends_step)
         else:
             new_values()
-        if not thread.trace.depth:
-            flush(thread.trace)
+        if not pending.depth:
+            last = pending.log[-1]
+            flush(pending)
+            plan, why_cold = stats.recent[-1]
+            if not why_cold and plan.layout.steps[-1] is last and Shortcut.fits(plan, operands):
+                self._shortcut = Shortcut(plan, self.written)
         return self._nested(results)
 
     def replay(self, arguments: list[Any]) -> Any:
@@ -110,7 +121,7 @@ class Function:
         pending = thread.trace
         if pending.overlay or pending.observer:  # something larger is traced, checked or debugged
             return self._f(*args, **kwargs)
-        leaves, structure = jax.tree.flatten((args, kwargs))
+        leaves, structure = _flatten((args, kwargs))
         signature, arguments = _signature(leaves)
         key = (structure, entered_registry(), *signature)
         changed = None
@@ -122,7 +133,7 @@ class Function:
         else:
             trace = self._trace(key, (args, kwargs), changed)
         if not pending.readers:
-            return trace.run(arguments)
+            return trace.run(pending, arguments)
         if any(variable._taped() for variable in trace.written):
             return self._f(*args, **kwargs)  # the tape has to see each value that those take
         return trace.replay(arguments)

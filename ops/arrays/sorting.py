@@ -43,7 +43,8 @@ def _sort_words(xp: Any, x: Array) -> list[Array]:
 
 def stable_order(xp: Any, x: Array, axis: int) -> Array:
     """The kernel of `argsort`."""
-    if xp is np or not backend.on_cpu() or KINDS[x.dtype] == "c" or x.shape[axis] > _LOW_WORD:
+    packs = xp is not np and backend.on_cpu() and backend.is_full_width()
+    if not packs or KINDS[x.dtype] == "c" or x.shape[axis] > _LOW_WORD:
         return xp.argsort(x, axis, stable=True)
     # On the CPU, XLA sorts a lone array of integers six times faster than anything that needs a
     # comparator. So each word is packed with its position, which also breaks ties.

@@ -10,7 +10,6 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-import jax
 import jax.numpy as jnp
 import numpy as np
 
@@ -73,7 +72,7 @@ def _applies(arrays: tuple[Array, ...]) -> bool:
         arrays[0].dtype == np.float32
         and max(x.size for x in arrays) >= _WORTH_COMPILING
         and backend.on_cpu()
-        and jax.dtypes.canonicalize_dtype(np.float64) == np.float64  # not so under a user's `jit`
+        and backend.is_full_width()
     )
 
 

@@ -70,6 +70,11 @@ def full_width() -> Any:
     return jax.enable_x64(True)
 
 
+def is_full_width() -> bool:
+    """Say whether a kernel may use 64-bit values. Under a user's `jax.jit` it often may not."""
+    return bool(jax.dtypes.canonicalize_dtype(np.float64) == np.float64)
+
+
 def jit(function: Callable[..., Any], donate: Sequence[int] = ()) -> Any:
     """Wrap `function` for compilation. Call the result inside `full_width()`."""
 

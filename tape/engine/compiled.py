@@ -10,7 +10,7 @@ from gradtape.tape.engine.cache import Cache
 from gradtape.tape.engine.compact import Compaction
 from gradtape.tape.engine.evidence import checks_ahead, with_evidence
 from gradtape.tape.engine.passes import optimised
-from gradtape.tape.engine.program import Program
+from gradtape.tape.engine.program import Program, picker
 from gradtape.tape.engine.spec import Array
 
 # Estimated microseconds, like `Kernel.cost`. Hotness is counted and never timed, so that the same
@@ -111,6 +111,7 @@ class Executable:
             return [results[output] for output in order] + results[len(order) :]
 
         self.order, self.donated = order, [position for position, _ in pairs]
+        self.in_order, self.pick_donated = picker(order), picker(self.donated)
         return function
 
 

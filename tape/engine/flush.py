@@ -2,13 +2,9 @@
 
 from __future__ import annotations
 
-import os
-import sys
-import threading
-from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from itertools import chain, repeat, starmap
+from itertools import repeat
 from typing import Any, Literal
 
 import jax
@@ -16,16 +12,13 @@ import numpy as np
 
 from gradtape.tape.engine import backend, cold, sharded, stats
 from gradtape.tape.engine.compact import Compact
+from gradtape.tape.engine.launch import commit, launch
 from gradtape.tape.engine.plan import Plan, plan_for, snapshot
 from gradtape.tape.engine.salvage import rolled_back, run_past_failures
 from gradtape.tape.engine.spec import Array
-from gradtape.tape.engine.trace import PER_LOG, Failure, Trace, Value, thread
+from gradtape.tape.engine.trace import PER_LOG, Failure, Trace, Value, lock, thread
 
 _NOT_YET = (Trace, Compact)
-
-lock = threading.RLock()
-"""Held while results are stored or cells assigned, so that a step's variables change together."""
-os.register_at_fork(before=lock.acquire, after_in_parent=lock.release, after_in_child=lock.release)
 
 
 @np.errstate(all="ignore")
@@ -64,8 +57,7 @@ def _run(trace: Trace, plan: Plan) -> None:
             if trace.mode == "compiled":
                 raise
             why_cold = plan.executable.failure = f"XLA failed on it: {error}"
-    stats.counts["cold_runs" if why_cold else "compiled_runs"] += 1
-    stats.recent.append((plan, why_cold))
+    stats.note_run(plan, why_cold)
 
 
 def _run_sharded(trace: Trace, plan: Plan) -> None:
@@ -78,8 +70,7 @@ def _run_sharded(trace: Trace, plan: Plan) -> None:
         failure = Failure(IndexError if type(error) is IndexError else RuntimeError, str(error))
         _commit(trace, plan.layout.pick_results(trace.log), repeat(failure))
         raise
-    stats.counts["compiled_runs"] += 1
-    stats.recent.append((plan, None))
+    stats.note_run(plan, None)
 
 
 def _choose_tier(trace: Trace, plan: Plan) -> str | None:
@@ -124,80 +115,20 @@ def _leaf_arrays(log: list[Any], plan: Plan) -> list[Array]:
     ]
 
 
-def _holders(leaves: Sequence[Value], arrays: list[Array], position: int) -> int:
-    return sys.getrefcount(leaves[position]) + sys.getrefcount(arrays[position])
-
-
-def _holders_when_unshared() -> int:
-    log = [Value()]
-    log[0]._source = object()
-    return _holders(tuple(log), [log[0]._source], 0)
-
-
-_UNSHARED = _holders_when_unshared()
-
-
-def _move_to_device(leaves: Sequence[Value], arrays: list[Array], donated: list[int]) -> None:
-    """Move the inputs that outlive this run, such as frozen weights, for the runs to come."""
-    for position in set(range(len(leaves))) - set(donated):
-        on_host = isinstance(arrays[position], np.ndarray | np.generic)
-        if on_host and _holders(leaves, arrays, position) > _UNSHARED:
-            arrays[position] = leaves[position]._source = jax.device_put(arrays[position])
-
-
 def _run_compiled(trace: Trace, plan: Plan) -> None:
-    executable = plan.executable
-    assert executable.function is not None
     log = trace.log
-    arguments = _leaf_arrays(log, plan)
-    leaves = plan.pick_leaves(log)
-    outputs = plan.pick_outputs(log)
-    with backend.full_width():
-        # A buffer is donated only if nothing but the log can reach it, and only to a program that
-        # has worked before on the same kinds of array: on others, JAX runs Python code that Ctrl-C
-        # could interrupt. Otherwise a copy is donated.
-        if not executable.proven:
-            _move_to_device(leaves, arguments, executable.donated)
-        kinds = tuple(map(type, arguments))
-        proven = kinds in executable.proven
-        for position in executable.donated:
-            if not (
-                proven
-                and kinds[position] is backend.device_array_type()
-                and _holders(leaves, arguments, position) == _UNSHARED
-            ):
-                arguments[position] = backend.device_copy(arguments[position])
-        if not proven:
-            kinds = tuple(map(type, arguments))
-        arguments += plan.pack_scalars(log)
-        results: Iterable[Array]
-        if executable.check_first:
-            executable.check_first(arguments)
-        if executable.verify:
-            *results, evidence = executable.function(*arguments)
-            executable.verify(evidence)
-        else:
-            results = chain.from_iterable(starmap(executable.function, [arguments]))
-        compacts: dict[int, Compact] = {}
-        receivers = outputs
-        if executable.compaction.expansions:
-            receivers, compacts = executable.compaction.receivers(outputs)
-        values = [receivers[output] for output in executable.order]
-        values += map(outputs.__getitem__, compacts)
-        _commit(trace, values, chain(results, compacts.values()))
-    executable.proven.add(kinds)
+    arrays, scalars = _leaf_arrays(log, plan), plan.pack_scalars(log)
+    leaves, outputs = plan.pick_leaves(log), plan.pick_outputs(log)
+    launch(plan.executable, leaves, arrays, scalars, outputs, _emptying(trace))
+
+
+def _emptying(trace: Trace) -> Iterator[None]:
+    """Return the iterator that starts a new log, for `commit` to run."""
+    return map(setattr, repeat(trace), PER_LOG, trace.blank())
 
 
 def _commit(trace: Trace, values: Iterable[Value], arrays: Iterable[Array]) -> None:
-    """Give each value its array and empty the log, all or nothing.
-
-    Python runs signal handlers between bytecodes, so Ctrl-C in a `for` loop could strike after
-    XLA has consumed the old weights and before the new ones are stored. Here one C-level loop
-    makes the call (when `arrays` is lazy), stores the results and resets the trace.
-    """
-    store = map(setattr, values, repeat("_source"), arrays)
-    reset = map(setattr, repeat(trace), PER_LOG, trace.blank())
-    deque(chain(store, reset), maxlen=0)
+    commit(values, arrays, _emptying(trace))
 
 
 def _recover(trace: Trace, plan: Plan) -> None:
@@ -223,7 +154,7 @@ def read(value: Value) -> Array:
             raise RuntimeError(
                 f"this tensor has no value: it stands for any {value._spec} while "
                 f"{source.tracing} traces a function. Return it from that function and read it "
-                "outside; to branch on it, use gt.where"
+                "outside. To branch on it, use gt.where; to slice from it, x[t + gt.arange(n)]"
             )
         if source is thread.trace:
             flush(source)

@@ -17,6 +17,11 @@ recent: deque[tuple[Plan, str | None]] = deque(maxlen=4)
 retraces: deque[str] = deque(maxlen=16)
 
 
+def note_run(plan: Plan, why_cold: str | None) -> None:
+    counts["cold_runs" if why_cold else "compiled_runs"] += 1
+    recent.append((plan, why_cold))
+
+
 def note_retrace(reason: str) -> None:
     counts["retraces"] += 1
     retraces.append(reason)

@@ -14,8 +14,10 @@ checks included, and the last step of a log identifies the whole program.
 
 from __future__ import annotations
 
+import os
 import sys
 import threading
+import weakref
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
@@ -197,8 +199,18 @@ def steps_in(log: Sequence[Any]) -> list[Step]:
     return [entry for entry in log if type(entry) is Step]
 
 
+lock = threading.RLock()
+"""Held while results are stored or cells assigned, so that a step's variables change together."""
+os.register_at_fork(before=lock.acquire, after_in_parent=lock.release, after_in_child=lock.release)
+
+threads_seen: weakref.WeakSet[threading.Thread] = weakref.WeakSet()
+"""The threads that have used gradtape, for as long as anything refers to them."""
+
+
 class _Thread(threading.local):
     def __init__(self) -> None:
+        with lock:
+            threads_seen.add(threading.current_thread())
         self.trace = Trace()
         self.aside = Trace()
         """Takes the place of `trace` during a flush, for any signal handler that interrupts it."""

@@ -1,4 +1,5 @@
 import dataclasses
+import itertools
 import random
 import types
 
@@ -7,6 +8,7 @@ import pytest
 
 import gradtape as gt
 from tests.support import assert_nests_close, counting, descend
+from tests.tape.engine import test_donation
 
 SCALE = 2.0
 ONES = np.ones(2, np.float32)
@@ -251,3 +253,23 @@ def test_variables_as_arguments_and_results_that_share_a_value():
     with gt.execution("compiled"):
         results = [f(v, ONES * i) for i in range(4) for v in (a, b)]
     assert [[y.tolist()[0] for y in ys] for ys in results[::2]] == [[i] * 3 for i in range(4)]
+
+
+def test_a_hot_step_spares_old_values_and_survives_ctrl_c():
+    model = test_donation.Model(10)
+    step = gt.function(lambda scale: model.record_step() * scale)
+    with gt.execution("compiled"):
+        held = []
+        for count in range(1, 7):
+            assert step(2.0).item() == -26 * (count - 1)
+            held.append(gt.asarray(model.a))
+            gt.sync()
+        assert [x.tolist()[0] for x in held] == [1, 2, 3, 4, 5, 6]
+        for moment in itertools.count():
+            before = model.steps_taken()
+            try:
+                with test_donation.interrupt_at(moment):
+                    step(2.0)
+                break
+            except KeyboardInterrupt:
+                assert model.steps_taken() in (before, before + 1)
