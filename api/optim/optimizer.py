@@ -62,6 +62,8 @@ class Optimizer:
 
     @lr.setter
     def lr(self, value: Any) -> None:
+        if type(value) is Tensor and isinstance(value._source, np.ndarray) and not value.shape:
+            value = value.item()  # which costs nothing, since it is on the host already
         if isinstance(value, int | float | np.number):
             self._require("lr", value, bool(value >= 0), "0 or more")
             if not thread.trace.overlay:  # no op is recorded, so the step's program stays the same
