@@ -1,19 +1,25 @@
-# Every target sets up what it needs in .venv. Only Python 3.11 or newer has to be there already.
+# Every target sets up what it needs in VENV. Only Python 3.11 or newer has to be there already.
 PYTHON ?= python3
-BIN := .venv/bin
+VENV ?= .venv
+BIN := $(VENV)/bin
 
 # This takes a moment when nothing has changed, and links new source files when something has.
 INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --editable
 
-.PHONY: demo test lint benchmark
+.PHONY: demo test soak lint benchmark
 
 demo: $(BIN)/uv
 	$(INSTALL) ".[examples]"
 	$(BIN)/python examples/train_digits.py
 
+# Options go in ARGS: make test ARGS=--platform=cuda
 test: $(BIN)/uv
 	$(INSTALL) ".[test]"
-	$(BIN)/python -m pytest --numprocesses auto --dist worksteal -m "not download"
+	$(BIN)/python -m pytest --numprocesses auto --dist worksteal -m "not download" $(ARGS)
+
+soak: $(BIN)/uv
+	$(INSTALL) ".[test]"
+	$(BIN)/python -m tests.soak $(ARGS)
 
 lint: $(BIN)/uv
 	$(INSTALL) ".[test,lint]"
@@ -27,5 +33,5 @@ benchmark: $(BIN)/uv
 	$(BIN)/python -m benchmarks $(ARGS)
 
 $(BIN)/uv:
-	$(PYTHON) -m venv .venv
+	$(PYTHON) -m venv $(VENV)
 	$(BIN)/python -m pip install --quiet uv

@@ -1,3 +1,5 @@
+import os
+
 import jax
 import pytest
 from hypothesis import HealthCheck, settings
@@ -17,6 +19,18 @@ settings.register_profile(
 )
 settings.register_profile("soak", settings.get_profile("quick"), max_examples=50, derandomize=False)
 settings.load_profile("quick")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--platform", default="cpu", help="where JAX runs: cpu, cuda or rocm")
+
+
+def pytest_configure(config):
+    # The environment reaches the processes that tests start. Those share a GPU with this one, and
+    # the CPU is still needed for callbacks.
+    platforms = ",".join(dict.fromkeys([config.getoption("platform"), "cpu"]))
+    os.environ.update(JAX_PLATFORMS=platforms, XLA_PYTHON_CLIENT_PREALLOCATE="false")
+    jax.config.update("jax_platforms", platforms)
 
 
 @pytest.fixture(params=MODES)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import os
+import sys
 import time
 import weakref
 from collections.abc import Callable, Sequence
@@ -38,6 +39,16 @@ def on_cpu() -> bool:
 def default_device() -> Any:
     """Return the device that this process's tensors are on."""
     return jax.local_devices()[0]
+
+
+@functools.cache
+def memory_bytes() -> int:
+    """Return the memory of all the devices together, which no tensor can exceed."""
+    if on_cpu():
+        return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") * int(jax.process_count())
+    # An allocator that takes memory as it goes reports no limit.
+    limit = (default_device().memory_stats() or {}).get("bytes_limit") or sys.maxsize
+    return int(limit * jax.device_count())
 
 
 def is_here(array: Array) -> bool:

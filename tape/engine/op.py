@@ -80,6 +80,7 @@ class Kernel:
         self.outputs = (inferred,) if isinstance(inferred, Spec) else inferred
 
         specs = self.inputs + self.outputs
+        _require_room(op, specs)
         # NumPy accumulates half precision in half precision: 1,000 bfloat16 ones sum to 256.
         half = any(x.kind == "f" and x.dtype.itemsize == 2 for x in specs)
         self.on_numpy = not (op.xla_only or half) and backend.on_cpu()
@@ -141,6 +142,17 @@ class Kernel:
             return results if self.multiple else results[0]
 
         return run
+
+
+def _require_room(op: Op, specs: Sequence[Spec]) -> None:
+    """Refuse at the user's line what the system might grant, and then kill the process for."""
+    for spec in specs:
+        if spec.nbytes > backend.memory_bytes():
+            raise MemoryError(
+                f"{op.name}: a tensor of {spec} takes {spec.nbytes / 2**30:,.1f} GiB, and there "
+                f"are {backend.memory_bytes() / 2**30:,.1f} GiB of memory; check the shapes for "
+                "an unintended broadcast, or work in pieces"
+            )
 
 
 @lru_cache(maxsize=4096)
