@@ -1,0 +1,88 @@
+"""Runs long enough to show a leak of one object a step. Each returns a row of the report."""
+
+import gc
+import itertools
+import math
+import resource
+import sys
+
+import jax
+import numpy as np
+
+import gradtape as gt
+from gradtape.tape.engine import clear_caches
+from tests.support import descend
+
+
+def _new_shapes():
+    """Yield shapes of few elements, none twice: a few long axes among many of length one."""
+    for lengths in itertools.product(range(2, 7), repeat=4):
+        for axes in itertools.combinations(range(12), 4):
+            yield tuple(dict(zip(axes, lengths)).get(axis, 1) for axis in range(12))
+
+
+def _peak_megabytes():
+    unit = 1 if sys.platform == "darwin" else 1024
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 2**20
+
+
+def training(steps, repeating):
+    """Fit a line to batches of one shape, or of a shape that no earlier step had."""
+    w = gt.Variable(np.zeros(2))
+    optimizer = gt.optim.Adam([w], lr=0.01)
+    x = np.random.default_rng(0).normal(size=(6**4, 2))
+    y = x @ [1.0, -2.0]
+    shapes = itertools.repeat((256,)) if repeating else _new_shapes()
+
+    def loss_of(shape):
+        count = math.prod(shape)
+        return gt.mean((x[:count].reshape(*shape, 2) @ w - y[:count].reshape(shape)) ** 2)
+
+    def peaks():
+        blocks = arrays = 0
+        for number, shape in zip(range(steps // 2), shapes):
+            optimizer.lr *= 1 - 4 / steps
+            descend(optimizer, loss_of, shape)
+            if number % 101 == 0:
+                blocks = max(blocks, sys.getallocatedblocks())
+                arrays = max(arrays, len(jax.live_arrays()))
+        return blocks, arrays, _peak_megabytes()
+
+    # Caches fill and empty, so it is the peaks of the two halves that are compared.
+    early, late = peaks(), peaks()
+    np.testing.assert_allclose(w.numpy(), [1, -2], atol=1e-2)
+    blocks, arrays, megabytes = (after - before for before, after in zip(early, late))
+    assert blocks < steps / 4 and arrays < 10 and megabytes < 0.1 * early[2], (early, late)
+    assert bool(gt.stats().compiled_runs) == repeating
+    return {
+        f"{steps:,} steps, shapes that {'repeat' if repeating else 'never repeat'}": (
+            f"peak memory {early[2]:.0f} MiB at half way, {late[2]:.0f} MiB at the end"
+        )
+    }
+
+
+def chain(ops):
+    """Differentiate a chain of products, and see that dropping it frees it."""
+    x, factor = gt.Variable(1.0), 1 + 1 / ops
+
+    def differentiate():
+        with gt.GradientTape() as tape:
+            y = x
+            for _ in range(ops):
+                y = y * factor
+        np.testing.assert_allclose(tape.gradient(y, x).item(), factor**ops, rtol=1e-9)
+
+    gc.collect()
+    before = sys.getallocatedblocks()
+    differentiate()
+    for _ in range(4):  # `gt.stats()` holds the last few programs
+        (x + 1).item()
+    clear_caches()
+    gc.collect()
+    left = sys.getallocatedblocks() - before
+    assert left < ops / 10, left
+    return {
+        f"a chain of {ops:,} ops": (
+            f"peak memory {_peak_megabytes():.0f} MiB; {max(left, 0):,} Python objects left"
+        )
+    }
