@@ -8,4 +8,5 @@ from gradtape.ops import random as random
 from gradtape.ops import special as special
 from gradtape.ops.arrays import sparse_sums
 from gradtape.ops.elementwise import quotients
+from gradtape.ops.products import batched_sums
 from gradtape.ops.surface import *

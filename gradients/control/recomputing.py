@@ -3,27 +3,27 @@
 from __future__ import annotations
 
 from gradtape.gradients.control.bodies import pull_back, spread, used, wanted_inputs
-from gradtape.gradients.define import factory
-from gradtape.ops.control.recomputing import BARRIER
+from gradtape.gradients.define import formulas
+from gradtape.ops.control.recomputing import AFTER
+from gradtape.ops.conversion import stop_gradient
 from gradtape.tape import ForwardOperation, Tensor, default_registry
-from gradtape.tape.masks import flatten, unflatten
+from gradtape.tape.masks import plain
 from gradtape.tape.operation import GradientFunction
-from gradtape.tape.record import record_all
+from gradtape.tape.record import record
 
 
 @default_registry.register("Recompute")
 def _recompute(operation: ForwardOperation) -> GradientFunction:
-    wanted, count = wanted_inputs(operation), len(operation.inputs)
+    wanted = wanted_inputs(operation)
 
     def gradient(*upstream: Tensor) -> list[Tensor | None]:
-        parts, forms = flatten(used(upstream))
-        # Or XLA would notice that it has done all this before, and keep the intermediates.
-        late = record_all(BARRIER, [*operation.inputs, *parts])
-        seeds = unflatten(late[count:], forms)
-        gradients = pull_back(operation.attachment, late[:count], wanted, seeds)
-        return spread(operation, wanted, gradients)
+        seeds = used(upstream)
+        # Or XLA would run the function again too early, or notice that it has run it before.
+        waits = [stop_gradient(plain(g)) for g in seeds if g is not None]
+        inputs = [record(AFTER, x, *waits) if x.shape else x for x in operation.inputs]
+        return spread(operation, wanted, pull_back(operation.attachment, inputs, wanted, seeds))
 
     return gradient
 
 
-factory("Barrier")(lambda operation: lambda *upstream: upstream)
+formulas("After", lambda g, *values: g)

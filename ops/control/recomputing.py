@@ -2,30 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from functools import lru_cache
-from typing import Any
-
-import jax
-import numpy as np
 
 from gradtape.ops.define import define
 from gradtape.tape import Tensor
-from gradtape.tape.engine import Array, Program
+from gradtape.tape.engine import Program
 from gradtape.tape.engine.cold import Call
+from gradtape.tape.engine.in_place import after
 from gradtape.tape.record import record_all
 from gradtape.tape.replay import Body, attach, write_back
 from gradtape.tape.tracing import Tracing
 
 RECOMPUTE = define("Recompute", "")
-
-
-def _barrier(xp: Any, *arrays: Array) -> Sequence[Array]:
-    return arrays if xp is np else tuple(jax.lax.optimization_barrier(arrays))
-
-
-BARRIER = define("Barrier", _barrier, lambda *specs: specs)
-"""Passes its operands on, once all are ready. XLA cannot tell that they are the same values."""
+AFTER = define("After", after, lambda x, *earlier: x)
+"""Passes its first operand on, once the others are ready."""
 
 
 def call_as_one_op(tracing: Tracing) -> list[Tensor]:

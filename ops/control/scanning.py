@@ -18,7 +18,7 @@ from gradtape.tape.record import record_all
 from gradtape.tape.replay import Body, attach, write_back
 from gradtape.tape.tracing import Tracing
 
-SCAN = define("Scan", "", xla_only=True)
+SCAN = define("Scan", "", xla_only=True, opaque=True)
 """Its operands are its body's inputs: the carry, the stacks, then what the body captured, which
 starts with the variables that it assigns. Its results are the body's outputs: the last carry, the
 other results stacked, and the variables' last values. If a gradient may be wanted, they go on with

@@ -41,7 +41,7 @@ def _bilinear(name: str, kernel: Callable[..., Array], shape: Callable[..., Shap
     def infer(a: Spec, b: Spec, **attrs: Any) -> Spec:
         return spec_of(shape(a.shape, b.shape, **attrs), a.dtype)
 
-    return define(name, compute, infer, INEXACT, xla_only=True, size=8)
+    return define(name, compute, infer, INEXACT, xla_only=True, opaque=True, size=8)
 
 
 CONV = _bilinear(

@@ -42,7 +42,7 @@ def _matmul_spec(a: Spec, b: Spec, transpose_a: bool, transpose_b: bool) -> Spec
     return spec_of((*broadcast_shapes(left[:-2], right[:-2]), *left[-2:-1], *columns), a.dtype)
 
 
-MATMUL = define("MatMul", _matmul, _matmul_spec, ANY)
+MATMUL = define("MatMul", _matmul, _matmul_spec, ANY, opaque=True)
 _VARIANTS = [[MATMUL(transpose_a=a, transpose_b=b) for b in (False, True)] for a in (False, True)]
 
 

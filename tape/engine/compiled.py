@@ -9,6 +9,7 @@ from gradtape.tape.engine import backend
 from gradtape.tape.engine.cache import Cache
 from gradtape.tape.engine.compact import Compaction
 from gradtape.tape.engine.evidence import checks_ahead, with_evidence
+from gradtape.tape.engine.in_place import updates_last
 from gradtape.tape.engine.passes import optimised
 from gradtape.tape.engine.program import Program, picker
 from gradtape.tape.engine.spec import Array
@@ -99,6 +100,7 @@ class Executable:
         # A failed check must find the inputs intact.
         pairs = [] if self.verify else sorted(replaced.items())
         pairs = [pair for pair in pairs if pair[1] not in self.compaction.expansions]
+        program = updates_last(program, pairs)
         # JAX gives donated buffers to results first come, first served. With the successors first
         # and in order, each update happens in place.
         successors = [output for _, output in pairs]

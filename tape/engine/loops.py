@@ -9,6 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import lru_cache
 from itertools import groupby
 from typing import Any
 
@@ -18,7 +19,7 @@ import numpy as np
 from gradtape.tape.engine.op import Op
 from gradtape.tape.engine.program import Builder, Instruction, Program, constant
 from gradtape.tape.engine.repeats import Repeat, RepeatFinder
-from gradtape.tape.engine.spec import Array, Spec, spec_of
+from gradtape.tape.engine.spec import Array, spec_of
 
 _MAX_COPIED_BYTES = 4 << 20
 """A loop is left unrolled if more than this would have to be stacked to feed it."""
@@ -41,7 +42,18 @@ def _rows(x: Array, rows: tuple[int, ...]) -> Array:
 
 
 ROW = Op("Row", lambda xp, x, index: x[index], lambda x, index: spec_of(x.shape[1:], x.dtype))
+_ROW_AT = Op(
+    "RowAt",
+    lambda xp, x, i: jax.lax.dynamic_index_in_dim(x, i, 0, False, allow_negative_indices=False),
+    lambda x, i: spec_of(x.shape[1:], x.dtype),
+)
 _COLLECT = Op("Collect", _collect)
+
+
+@lru_cache(maxsize=256)
+def stack_of(count: int) -> Op:
+    """Return the op that stacks so many operands. It costs nothing if a loop has stacked them."""
+    return replace(_COLLECT, attrs={"pieces": (None,) * count}, size=count)
 
 
 def loop(body: Program, carried: int, scanned: int, count: int, reverse: bool = False) -> Op:
@@ -64,7 +76,12 @@ def loop(body: Program, carried: int, scanned: int, count: int, reverse: bool = 
     specs = [body.specs[slot] for slot in body.outputs]
     stacked = [spec_of((count, *spec.shape), spec.dtype) for spec in specs[carried:]]
     return Op(
-        "Loop", compute, lambda *_: (*specs[:carried], *stacked), xla_only=True, size=body.size
+        "Loop",
+        compute,
+        lambda *_: (*specs[:carried], *stacked),
+        xla_only=True,
+        opaque=True,
+        size=body.size,
     )
 
 
@@ -104,8 +121,11 @@ class _Roller:
 
     def copy(self, instructions: Sequence[Instruction]) -> None:
         for instruction in instructions:
-            operands = [self.slot(old) for old in instruction.operands]
             op = instruction.kernel.op
+            if op.compute is _collect and not any(op.attrs["pieces"]):
+                self._slots[instruction.results[0]] = self._stack(instruction.operands)
+                continue
+            operands = [self.slot(old) for old in instruction.operands]
             if op.compute is ROW.compute:
                 self._rows[instruction.results[0]] = operands[0], op.attrs["index"]
             else:
@@ -141,13 +161,31 @@ class _Roller:
                 inputs.append(column)  # carried only to get it out: nothing reads this input
                 final.append(column)
 
-        body = self._body(repeat, reads, writes, [*inputs, *scanned, *shared], final + stacked)
-        results = self.builder.add(
-            loop(body, len(final), len(scanned), repeat.count),
-            *initial,
-            *[self._stack(column) for column in scanned],
-            *[self.slot(column[0]) for column in shared],
-        )
+        # A column that lies in one stack is read where it lies: the loop scans its row numbers.
+        lying = {column: found for column in scanned if (found := self._place_of(column))}
+        stacks = [
+            lying[column][1] if column in lying else self._stack(column) for column in scanned
+        ]
+        operands = [*initial, *stacks, *(self.slot(column[0]) for column in shared)]
+        operands += [stack for stack, _ in lying.values()]
+        body_specs = [self.builder.specs[slot] for slot in operands]
+        for position in range(len(initial), len(initial) + len(stacks)):
+            body_specs[position] = spec_of(
+                body_specs[position].shape[1:], body_specs[position].dtype
+            )
+
+        inner = Builder(body_specs)
+        slots = dict(zip([*inputs, *scanned, *shared], inner.inputs))
+        for column, stack in zip(lying, inner.inputs[len(operands) - len(lying) :]):
+            (slots[column],) = inner.add(_ROW_AT, stack, slots[column])
+        for instruction, read, written in zip(
+            self.program.instructions[repeat.start :], reads, writes
+        ):
+            slots.update(
+                zip(written, inner.append(instruction.kernel, *map(slots.__getitem__, read)))
+            )
+        body = roll_loops(inner.finish(slots[column] for column in final + stacked))
+        results = self.builder.add(loop(body, len(final), len(scanned), repeat.count), *operands)
         self._slots.update((column[-1], new) for column, new in zip(final, results))
         for column, new in zip(stacked, results[len(final) :]):
             self._rows.update((old, (new, index)) for index, old in enumerate(column))
@@ -164,23 +202,15 @@ class _Roller:
             [list(zip(*[instruction.results for instruction in same])) for same in copies],
         )
 
-    def _body(
-        self,
-        repeat: Repeat,
-        reads: list[list[tuple[int, ...]]],
-        writes: list[list[tuple[int, ...]]],
-        inputs: list[tuple[int, ...]],
-        outputs: list[tuple[int, ...]],
-    ) -> Program:
-        specs: list[Spec] = [self.program.specs[column[0]] for column in inputs]
-        builder = Builder(specs)
-        slots = {column: slot for slot, column in enumerate(inputs)}
-        for instruction, read, written in zip(
-            self.program.instructions[repeat.start :], reads, writes
-        ):
-            results = builder.append(instruction.kernel, *[slots[column] for column in read])
-            slots.update(zip(written, results))
-        return roll_loops(builder.finish(slots[column] for column in outputs))
+    def _place_of(self, column: tuple[int, ...]) -> tuple[int, int] | None:
+        """If a column is some rows of one stack, return new slots for it and for their numbers."""
+        if not all(old in self._rows for old in column):
+            return None
+        stacks, rows = zip(*map(self._rows.__getitem__, column))
+        if len(set(stacks)) > 1:
+            return None
+        numbers = constant(rows, spec_of((len(rows),), np.dtype(np.int32)))
+        return stacks[0], self.builder.add(numbers)[0]
 
     def _stack(self, column: tuple[int, ...]) -> int:
         """Return a new slot with the column's values stacked, reusing stacks that exist."""

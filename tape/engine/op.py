@@ -44,6 +44,8 @@ class Op:
     verify: Callable[..., None] | None = None
     """`verify(last_result, **attrs)` raises if the operands' values were invalid. Such an op
     always runs, and nothing that its program computed is stored until it has passed."""
+    opaque: bool = False
+    """True if XLA runs it as a kernel of its own, which it never fuses into another."""
     sparse: bool = False
     """True if it spreads its operands over zeros, so that they are a compact form of its result."""
     size: int = 1
