@@ -79,15 +79,16 @@ def _leaf_lines(node: Node) -> list[Line]:
     leaves = node.leaves
     count, ends = len(leaves), [leaves[0], leaves[-1]]
     shape = str(leaves[0]._spec) if _are_alike(leaves) else "various shapes"
+    shapes = Line(f"{count:,} of {shape}" if count > 1 else shape)
     if node.kind == "variable":
         names = [x.name for x in ends if isinstance(x, Variable)]
-        more = [Line(f"… {names[1]}", "title")] * (count > 1)
-        return [Line(names[0], "title"), *more, Line(f"{count:,} of {shape}" if more else shape)]
+        more = [Line(f"… {names[1]}", "title")] * (names[0] != names[1])
+        return [Line(names[0], "title"), *more, shapes]
     if node.kind == "watched":
-        return [Line("watched", "title"), Line(f"{count:,} of {shape}" if count > 1 else shape)]
+        return [Line("watched", "title"), shapes]
     numbers = [constant(x) for x in leaves]
     if None in numbers:
-        return [Line(f"{count:,} of {shape}" if count > 1 else shape)]
+        return [shapes]
     return [Line(str(numbers[0]) if len(set(numbers)) == 1 else f"{numbers[0]} … {numbers[-1]}")]
 
 

@@ -37,7 +37,7 @@ class Picture:
         """Return DOT, in which nodes, boxes and edges have their positions here as ids."""
         numbers = {node: number for number, node in enumerate(self.labels)}
         lines = [
-            f"graph [rankdir={direction}, nodesep=0.2, ranksep=0.3, labeljust=l, newrank=true]",
+            f"graph [rankdir={direction}, nodesep=0.2, ranksep=0.35, labeljust=l, newrank=true]",
             f"graph [fontname=monospace, fontsize={FONT_SIZE}]",
             f"node [shape=box, fontname=monospace, fontsize={FONT_SIZE}]",
             "edge [arrowsize=0.7]",

@@ -61,7 +61,8 @@ def _report_text(report: Report) -> str:
 @as_html.register
 def _report_html(report: Report) -> str:
     headline, *details = str(report).split("\n")
-    body = "<pre>" + "\n".join(map(escaped, details)) + "</pre>" if details else ""
+    lines = "\n".join(map(escaped, details))
+    body = f'<pre style="font-family:monospace;font-size:13px">{lines}</pre>' if details else ""
     plot = _Plot(report)
     if plot.points:
         colour = "#2f9e5b" if report.verdict == "right" else "#e5484d"

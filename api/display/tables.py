@@ -14,6 +14,7 @@ from gradtape.tape.engine.displayed import as_html, as_text
 
 MAX_ROWS = 40
 _MAX_CELL = 120
+_MAX_UNBROKEN = 40
 
 Describe = TypeVar("Describe", bound=Callable[[Any], "Table"])
 
@@ -45,9 +46,10 @@ class Table:
     def html(self) -> str:
         def row(tag: str, cells: Sequence[str]) -> str:
             sides = ("right" if heading in self.numeric else "left" for heading in self.headings)
+            wraps = ("normal" if len(cell) > _MAX_UNBROKEN else "nowrap" for cell in cells)
             return "".join(
-                f'<{tag} style="text-align:{side}">{escaped(cell)}</{tag}>'
-                for cell, side in zip(cells, sides)
+                f'<{tag} style="text-align:{side};white-space:{wrap}">{escaped(cell)}</{tag}>'
+                for cell, side, wrap in zip(cells, sides, wraps)
             )
 
         table = ""
