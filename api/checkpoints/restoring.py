@@ -14,6 +14,7 @@ from gradtape.nn import Module
 from gradtape.optim import Optimizer
 from gradtape.tape import Tensor, Variable, no_grad
 from gradtape.tape.engine.flush import execution
+from gradtape.tape.engine.salvage import is_lost
 from gradtape.tape.engine.trace import Failure, thread
 from gradtape.tape.overlay import Overlay
 from gradtape.tape.tensor import Operand, wrap
@@ -56,7 +57,8 @@ class _Draft(Overlay):
 
     def first_value(self, variable: Variable) -> Tensor:
         value = super().first_value(variable)
-        lost = type(value._source) is Failure  # an optimizer looks at its state before loading
+        # An optimizer looks at its state before loading.
+        lost = type(value._source) is Failure or is_lost(value._source)
         return wrap(np.zeros(value.shape, value.dtype)) if lost else value
 
 

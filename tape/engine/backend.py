@@ -22,6 +22,11 @@ _CPU_OPTIONS = {"xla_cpu_experimental_ynn_fusion_type": "LIBRARY_FUSION_TYPE_IND
 LARGE_BYTES = 1 << 16
 """From this size on, an array's copy costs more than the bookkeeping that avoids it."""
 
+LOST = (
+    "this value was lost: a compiled step failed after taking over its memory. Assign the "
+    "variable a new value, or gt.restore it, to go on"
+)
+
 _ALIGNMENT = 64
 _SECONDS_OF_POLLING = 200e-6
 
@@ -108,6 +113,8 @@ def to_host(array: Array) -> Array:
             pass
     try:
         return np.asarray(array)
+    except jax.errors.JaxRuntimeError as error:
+        raise RuntimeError(f"{LOST}. The failure was: {error}") from None
     except RuntimeError:
         if array.is_fully_addressable or array.is_fully_replicated:
             raise

@@ -60,6 +60,9 @@ def launch(
         if executable.verify:
             *results, evidence = executable.function(*arrays)
             executable.verify(evidence)
+        elif not executable.proven:
+            # XLA reports a failure, such as a lack of memory, only to one who waits.
+            results = jax.block_until_ready(executable.function(*arrays))
         else:
             results = chain.from_iterable(starmap(executable.function, [arrays]))
         if executable.compaction.expansions:

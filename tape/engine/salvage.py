@@ -11,16 +11,12 @@ from typing import Any
 
 import jax
 
-from gradtape.tape.engine import cold
+from gradtape.tape.engine import backend, cold
 from gradtape.tape.engine.plan import Plan
 from gradtape.tape.engine.spec import Array
 from gradtape.tape.engine.trace import Cell, Failure, Trace, Value
 
-_LOST = Failure(
-    RuntimeError,
-    "this value was lost: a compiled step failed after taking over its memory. Assign the "
-    "variable a new value to go on",
-)
+_LOST = Failure(RuntimeError, backend.LOST)
 
 
 def run_past_failures(
@@ -29,7 +25,7 @@ def run_past_failures(
     """Run a plan cold. Return its outputs, and the slot and nature of the first failure."""
     loaded = []
     for leaf, array in zip(plan.pick_leaves(log), leaves):
-        if isinstance(array, jax.Array) and array.is_deleted():
+        if is_lost(array):
             array = leaf._source = _LOST
         loaded.append(array if isinstance(array, Failure) else cold.load(array))
     slots = plan.load(log, loaded)
@@ -48,6 +44,15 @@ def run_past_failures(
         if first is None:
             failed_at, first = instruction.results.start, failure
     return plan.pick_outputs(slots), failed_at, first
+
+
+def is_lost(array: Array) -> bool:
+    """Say whether an array was donated to a run that failed, or was to be a result of one."""
+    try:
+        jax.block_until_ready(array)
+    except RuntimeError:
+        return True
+    return False
 
 
 def _failure(error: Exception, op_name: str) -> Failure:
