@@ -15,6 +15,8 @@ from tests.programs.scripts import RATE, twins
 from tests.programs.vocabulary import EXPRESSIONS, OP_BY_OP, pattern
 
 _MAX_RUNS_TO_GET_HOT = 100
+# Few scripts are compiled, so those lean towards what the rewrite passes look for.
+_TO_COMPILE = [*EXPRESSIONS, *["lookup", "pool", "loop"] * 3]
 
 
 class NearAKink(Exception):
@@ -126,7 +128,7 @@ def check_sample(pairs, random_seed, compiled=False):
         database=None,
         suppress_health_check=list(HealthCheck),
     )
-    @given(twins(EXPRESSIONS if compiled else OP_BY_OP))
+    @given(twins(_TO_COMPILE if compiled else OP_BY_OP))
     def check(pair):
         assume(seen.isdisjoint(pair))
         try:
