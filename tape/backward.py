@@ -44,6 +44,7 @@ class Route:
                 reached.update(inputs)
                 self.inner.update(outputs)
                 self.entries.append(entry)
+        self.heavy = any(kernel.heavy for kernel, _, _ in self.entries)
         self.masked = self.inner | self.sources if nested else self.inner
         """Where masks are kept: at the sources too, if another backward pass goes on from them."""
 

@@ -161,7 +161,12 @@ def _propagate(
         # A tape that is new may never come back, and then linking it would double its cost. Unless
         # something has to see the ops, its gradients are computed here and now.
         trace = thread.trace
-        at_once = trace.mode == "auto" and trace.depth == 1 and not (trace.readers or trace.tracing)
+        at_once = (
+            trace.mode == "auto"
+            and trace.depth == 1
+            and not route.heavy
+            and not (trace.readers or trace.tracing)
+        )
         at_once &= not sharded.active  # op by op, it would gather the batch from its devices
     route, parts = known
     for part in parts:

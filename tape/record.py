@@ -164,8 +164,9 @@ _record_one: Callable[[Op | Kernel, Sequence[Any]], Tensor] = record_all
 def from_host(array: Array) -> Tensor:
     """Make a tensor from a copy of a NumPy array, so that later writes to it change nothing."""
     trace = thread.trace
-    trace.host_bytes += array.nbytes
-    if trace.host_bytes > HOST_BYTES_CAP and not trace.tracing:
+    # Only what a log may be holding counts, and an empty one holds nothing.
+    trace.host_bytes = array.nbytes + (trace.host_bytes if len(trace.log) > 1 else 0)
+    if trace.host_bytes > HOST_BYTES_CAP and len(trace.log) > 1 and not trace.tracing:
         trace.cap = 0
     return wrap(backend.host_copy(array))
 

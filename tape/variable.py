@@ -52,6 +52,7 @@ class Variable(Operand, Cell):
             assign_together([self], lambda: [version(tensor, tensor.dtype)])
         else:
             self._value = version(tensor, tensor.dtype) if pending else wrap(read(tensor))
+            trace.step_ended |= pending and not trace.depth  # its making is no part of a step
         if trace.tracing:
             trace.overlay.made_variables = True
 

@@ -9,9 +9,9 @@ from typing import Any
 from gradtape import ops
 from gradtape.ops.define import real_dtype
 from gradtape.optim.optimizer import Optimizer
-from gradtape.optim.state import State, counted, step_counter, working_dtype
+from gradtape.optim.state import Running, State, counted, step_counter, working_dtype
 from gradtape.tape import Tensor, TensorLike
-from gradtape.tape.engine import DType
+from gradtape.tape.scalar import Scalar
 
 
 class Adam(Optimizer):
@@ -47,37 +47,31 @@ class Adam(Optimizer):
         self,
         gradients: Mapping[int, Tensor],
         weights: list[Tensor],
-        states: list[list[Tensor]],
+        states: list[Running],
         counters: list[Tensor],
         numbers: Sequence[Tensor],
     ) -> None:
-        lr, beta1, beta2, eps, weight_decay = numbers
-        means, squares = states
+        lr, beta1, beta2, eps, weight_decay = map(Scalar, numbers)
         steps = counters[0] = counted(counters[0], gradients)
         # Both means start at zero, a bias that these factors undo. They are worked out in float64.
-        corrections = lr / (1 - beta1**steps), (1 - beta2**steps) ** -0.5
-        decay = 1 - lr * weight_decay if self._decoupled else weight_decay
-        shared = beta1, 1 - beta1, beta2, 1 - beta2, eps, decay
+        rates, rescales = lr / (1 - beta1**steps), (1 - beta2**steps) ** -0.5
+        gradients = {i: g.astype(working_dtype(g)) for i, g in gradients.items()}
+        for i, g in gradients.items() if self.weight_decay else ():
+            if self._decoupled:
+                weights[i] = (1 - lr * weight_decay) * weights[i].astype(g.dtype)
+            else:
+                gradients[i] = g + weight_decay * weights[i].astype(g.dtype)
 
-        @cache
-        def numbers_in(dtype: DType) -> list[Any]:
-            per_variable = [ops.unstack(x.astype(dtype)) for x in corrections]
-            return [*per_variable, *(x.astype(dtype) for x in shared)]
-
+        take1, take2 = 1 - beta1, 1 - beta2
+        means = states[0].advance(lambda m, g: beta1 * m + take1 * g, gradients)
+        squares = states[1].advance(
+            lambda v, g: beta2 * v + take2 * _by_parts(ops.square, g), gradients
+        )
+        factors = cache(lambda dtype: [ops.unstack(x.astype(dtype)) for x in (rates, rescales)])
         for i, g in gradients.items():
-            dtype = working_dtype(g)
-            rates, rescales, keep1, take1, keep2, take2, floor, decay = numbers_in(
-                real_dtype(dtype)
-            )
-            g = g.astype(dtype)
-            if self.weight_decay and self._decoupled:
-                weights[i] = decay * weights[i]
-            elif self.weight_decay:
-                g = g + decay * weights[i]
-            means[i] = keep1 * means[i] + take1 * g
-            squares[i] = keep2 * squares[i] + take2 * _by_parts(ops.square, g)
-            step = _by_parts(partial(_direction, rescales[i], floor), means[i], squares[i])
-            weights[i] = weights[i] - rates[i] * step
+            rate, rescale = (column[i] for column in factors(real_dtype(g.dtype)))
+            step = _by_parts(partial(_direction, rescale, eps), means[i], squares[i])
+            weights[i] = weights[i] - rate * step
 
 
 class AdamW(Adam):

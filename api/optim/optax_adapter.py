@@ -11,6 +11,7 @@ from gradtape import ops
 from gradtape.interop.importing import from_jax
 from gradtape.optim.nesting import dotted_paths, modules_as_dicts
 from gradtape.optim.optimizer import Optimizer
+from gradtape.optim.state import Running
 from gradtape.tape import Tensor, TensorLike, Variable
 from gradtape.tape.scalar import Scalar
 from gradtape.tape.tensor import Operand
@@ -64,7 +65,7 @@ class Optax(Optimizer):
         self,
         gradients: Mapping[int, Tensor],
         weights: list[Tensor],
-        states: list[list[Tensor]],
+        states: list[Running],
         counters: list[Tensor],
         numbers: Sequence[Tensor],
     ) -> None:

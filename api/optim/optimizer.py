@@ -12,7 +12,7 @@ import numpy as np
 from gradtape import ops
 from gradtape.ops.conversion import operand
 from gradtape.optim.nesting import dotted_paths, has_one_order, without_modules
-from gradtape.optim.state import State
+from gradtape.optim.state import Running, State
 from gradtape.tape import Tensor, TensorLike, Variable
 from gradtape.tape.engine import sharded, spec_of
 from gradtape.tape.engine.flush import flush
@@ -82,7 +82,10 @@ class Optimizer:
         seen = set()
         for v in self._flat:
             if not isinstance(v, Variable):
-                raise TypeError(f"{self._name}: got a {type(v).__name__}; wrap it in gt.Variable")
+                raise TypeError(
+                    f"{self._name}: got a {type(v).__name__}; give modules or gt.Variables first, "
+                    f"as in {self._name}(model, lr=1e-3)"
+                )
             if not v._spec.inexact:
                 raise TypeError(f"{self._name}: variable {v.name!r} is {v.dtype}; make it a float")
             if v in seen:
@@ -105,11 +108,11 @@ class Optimizer:
         self,
         gradients: Mapping[int, Tensor],
         weights: list[Tensor],
-        states: list[list[Tensor]],
+        states: list[Running],
         counters: list[Tensor],
         numbers: Sequence[Tensor],
     ) -> None:
-        """Put new tensors in the lists, for the variables whose positions are in `gradients`."""
+        """Update the states and the lists, for the variables at the positions in `gradients`."""
         raise NotImplementedError
 
     def step(self, gradients: Any) -> None:
@@ -180,10 +183,10 @@ class Optimizer:
             weights: list[Any] = [None] * len(self._flat)
             for position in active:
                 weights[position] = next(rest)
-            states = [s.unpack(list(islice(rest, len(s.buffers)))) for s in self._states]
+            states = [Running(s, list(islice(rest, len(s.buffers)))) for s in self._states]
             counters = list(islice(rest, len(self._counters)))
             self._update(dict(zip(active, rest)), weights, states, counters, list(rest))
-            packed = [x for state, arrays in zip(self._states, states) for x in state.pack(arrays)]
+            packed = [buffer for state in states for buffer in state.buffers]
             values = [*(weights[position] for position in active), *packed, *counters]
             return [value.astype(v.dtype) for value, v in zip(values, written)]
 

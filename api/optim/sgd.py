@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Mapping, Sequence
-from functools import cache
 from typing import Any
 
 from gradtape import ops
 from gradtape.optim.optimizer import Optimizer
-from gradtape.optim.state import State, counted, step_counter, working_dtype
+from gradtape.optim.state import Running, State, counted, step_counter, working_dtype
 from gradtape.tape import Tensor, TensorLike
+from gradtape.tape.scalar import Scalar
 
 
 class SGD(Optimizer):
@@ -48,21 +48,24 @@ class SGD(Optimizer):
         self,
         gradients: Mapping[int, Tensor],
         weights: list[Tensor],
-        states: list[list[Tensor]],
+        states: list[Running],
         counters: list[Tensor],
         numbers: Sequence[Tensor],
     ) -> None:
-        *shared, dampening = numbers
-        numbers_in = cache(lambda dtype: [x.astype(dtype) for x in shared])
-        if counters:
-            shares = ops.unstack(1 - dampening * (counters[0] > 0))
-            counters[0] = counted(counters[0], gradients)
-        for i, g in gradients.items():
-            lr, momentum, weight_decay = numbers_in(working_dtype(g))
-            if self.weight_decay:
-                g = g + weight_decay * weights[i]
-            if self.momentum:
-                push = g * shares[i].astype(lr.dtype) if counters else g
-                velocity = states[0][i] = momentum * states[0][i] + push
-                g = g + momentum * velocity if self.nesterov else velocity
-            weights[i] = weights[i] - lr * g
+        lr, momentum, weight_decay = map(Scalar, numbers[:3])
+        steps = {i: g.astype(working_dtype(g)) for i, g in gradients.items()}
+        if self.weight_decay:
+            steps = {i: g + weight_decay * weights[i].astype(g.dtype) for i, g in steps.items()}
+        if self.momentum:
+            pushes = steps
+            if counters:
+                shares = ops.unstack(1 - numbers[3] * (counters[0] > 0))
+                counters[0] = counted(counters[0], gradients)
+                pushes = {i: g * Scalar(shares[i]) for i, g in steps.items()}
+            velocities = states[0].advance(lambda v, push: momentum * v + push, pushes)
+            steps = {
+                i: g + momentum * velocities[i] if self.nesterov else velocities[i]
+                for i, g in steps.items()
+            }
+        for i, step in steps.items():
+            weights[i] = weights[i] - lr * step

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Container, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 
 import numpy as np
 
@@ -38,7 +38,7 @@ class State:
     """
 
     def __init__(self, name: str, variables: Sequence[Variable]) -> None:
-        self.name = name
+        self.name, self.count = name, len(variables)
         self._shapes = [v.shape for v in variables]
         self._sizes = [v.size for v in variables]
         groups: dict[object, list[int]] = {}
@@ -47,7 +47,7 @@ class State:
         self._groups = list(groups.values())
         self.buffers = [
             Variable(
-                np.zeros(self._shape_of(group), working_dtype(variables[group[0]])),
+                ops.zeros(self._shape_of(group), working_dtype(variables[group[0]])),
                 trainable=False,
                 name=f"{name}_{number}",
             )
@@ -73,3 +73,25 @@ class State:
             else arrays[group[0]]
             for group in self._groups
         ]
+
+
+class Running:
+    """A state's buffers in the course of one update."""
+
+    def __init__(self, state: State, buffers: Sequence[Tensor]) -> None:
+        self._state, self.buffers = state, list(buffers)
+
+    def advance(
+        self, formula: Callable[[Tensor, Tensor], Tensor], terms: Mapping[int, Tensor]
+    ) -> list[Tensor]:
+        """Set each array that has a term to the elementwise `formula(array, term)`. Return all."""
+        state = self._state
+        if len(terms) == state.count:  # then a whole buffer takes one kernel, and no copy
+            packed = state.pack([terms[index] for index in range(state.count)])
+            self.buffers = list(map(formula, self.buffers, packed))
+        else:
+            arrays = enumerate(state.unpack(self.buffers))
+            self.buffers = state.pack(
+                [formula(x, terms[i]) if i in terms else x for i, x in arrays]
+            )
+        return state.unpack(self.buffers)

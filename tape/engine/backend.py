@@ -138,9 +138,9 @@ def aligned_copy(array: Array) -> Array:
 
 def device_copy(array: Array) -> Array:
     """Copy an array to a device buffer that shares memory with nothing."""
-    # JAX may alias a NumPy array whatever `may_alias` says, so it gets one of its own.
-    private = array if isinstance(array, jax.Array) else np.array(array)
-    return jax.device_put(private, may_alias=False)
+    # JAX may alias a NumPy array whatever `may_alias` says, but it does copy one of its own.
+    own = array if isinstance(array, jax.Array) else jax.device_put(array)
+    return jax.device_put(own, may_alias=False).block_until_ready()
 
 
 def keep_from_donation(value: object, array: Array) -> None:

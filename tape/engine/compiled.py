@@ -41,7 +41,7 @@ class Executable:
         arrays = len(program.inputs) + len(program.outputs)
         tiny = sum(spec.size for spec in program.specs) < _TINY_ELEMENTS
         self._call_cost = _CALL_COST + _CALL_COST_PER_ARRAY * arrays + _HANDOVER_COST * (not tiny)
-        self.cold_runs = 0
+        self.cold_runs = self.runs = 0
         self.proven: set[tuple[type, ...]] = set()
         """The types of the arguments with which `function` has succeeded."""
         self.function: Callable[..., list[Array]] | None = None

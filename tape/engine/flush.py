@@ -12,6 +12,7 @@ import numpy as np
 
 from gradtape.tape.engine import backend, cold, sharded, stats
 from gradtape.tape.engine.compact import Compact
+from gradtape.tape.engine.compiled import Executable
 from gradtape.tape.engine.launch import commit, launch
 from gradtape.tape.engine.plan import Plan, plan_for, snapshot
 from gradtape.tape.engine.salvage import rolled_back, run_past_failures
@@ -19,6 +20,8 @@ from gradtape.tape.engine.spec import Array
 from gradtape.tape.engine.trace import PER_LOG, Failure, Trace, Value, lock, thread
 
 _NOT_YET = (Trace, Compact)
+_BYTES_TO_BET = 32 << 20
+_bets: list[Executable] = []
 
 
 @np.errstate(all="ignore")
@@ -82,17 +85,32 @@ def _choose_tier(trace: Trace, plan: Plan) -> str | None:
     if not plan.schedule.instructions:
         return "nothing holds its results"
     eager = trace.mode == "compiled"
-    if not (eager or plan.layout.seen_before):
+    if not (eager or plan.layout.worth_a_look):
         return "it is new: its ops, shapes or dtypes differ from those of every earlier program"
     executable = plan.executable
     if executable.function is None or backend.forked:
-        why_cold = executable.why_cold(eager)
+        why_cold = executable.why_cold(eager or _is_worth_a_bet(trace, plan))
         if why_cold:
             executable.cold_runs += 1
             return why_cold
         executable.compile(_replaced_inputs(trace, plan))
         stats.counts["compilations"] += 1
     return None
+
+
+def _is_worth_a_bet(trace: Trace, plan: Plan) -> bool:
+    """Say whether to compile a step at first sight, since op by op it would copy large variables.
+
+    The bet is that it comes back. Once a bet is lost, there are no more.
+    """
+    executable = plan.executable
+    if executable.cold_runs or not trace.assignments or (_bets[-1:] and _bets[-1].runs < 2):
+        return False
+    specs = executable.program.input_specs
+    if sum(specs[position].nbytes for position in _replaced_inputs(trace, plan)) < _BYTES_TO_BET:
+        return False
+    _bets[:] = [executable]
+    return True
 
 
 def _replaced_inputs(trace: Trace, plan: Plan) -> dict[int, int]:

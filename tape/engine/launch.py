@@ -72,6 +72,7 @@ def launch(
         else:
             commit(executable.in_order(outputs), results, afterwards)
     executable.proven.add(kinds)
+    executable.runs += 1
 
 
 def _prepare(

@@ -23,6 +23,9 @@ _NUMPY_CALL_COST = 1.0
 _XLA_CALL_COST = 15.0
 _ELEMENT_COST = 0.0003
 
+HEAVY = 1_000.0
+"""Beside a kernel of this cost, all of the engine's bookkeeping is negligible."""
+
 _BYTES_WORTH_FREEING = 16 << 10
 
 
@@ -67,6 +70,7 @@ class Kernel:
 
     body: Program | None = None
     """The program that it stands for, if it is a `Call`."""
+    heavy = False
     weight = 1
     """How many ops it keeps in memory."""
 
@@ -87,9 +91,14 @@ class Kernel:
         half = any(x.kind == "f" and x.dtype.itemsize == 2 for x in specs)
         self.on_numpy = not (op.xla_only or half) and backend.on_cpu()
         self.verified = op.verify is not None
+        self.heavy = self.cost >= HEAVY
         self.reads_much = any(x.nbytes >= _BYTES_WORTH_FREEING for x in self.operands)
-        work = _ELEMENT_COST * sum(x.size for x in specs)
-        self.cost = op.size * (_NUMPY_CALL_COST + work) if self.on_numpy else _XLA_CALL_COST + work
+
+    @cached_property
+    def cost(self) -> float:
+        """The estimated microseconds of running it cold."""
+        work = _ELEMENT_COST * sum(x.size for x in self.inputs + self.outputs)
+        return self.op.size * (_NUMPY_CALL_COST + work) if self.on_numpy else _XLA_CALL_COST + work
 
     def _bind(self, xp: Any) -> Callable[..., Any]:
         compute = self.op.compute

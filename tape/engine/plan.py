@@ -36,7 +36,8 @@ class Layout:
         self.steps = steps_in(log)
         self.results = [slot for step in self.steps for slot in step.results]
         self.pick_results = picker(self.results)
-        self.seen_before = False
+        self.worth_a_look = any(step.kernel.heavy for step in self.steps)
+        """Whether to build its program, to count its runs. Most new logs never come back."""
         self.weight = sum([step.kernel.weight for step in self.steps])
 
     def held(self, holders: Sequence[int]) -> list[int]:
@@ -112,7 +113,7 @@ def plan_for(log: list[Any]) -> Plan:
         layout = Layout(log)
         _layouts.put(last, layout, layout.weight, last.shared)
     else:
-        layout.seen_before = True
+        layout.worth_a_look = True
     holders = _holders(log, layout.pick_results)
     plan = _plans.get((layout, holders))
     if plan is None:

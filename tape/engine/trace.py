@@ -181,7 +181,7 @@ class Trace:
         loads = [(operands[i], kernel.operands[i]) for i in new] if new else ()
         # A program that never comes back would fill the trie with steps that nobody takes again.
         # So a new path grows by a share of its length per run, and is whole after a few runs.
-        self.new_steps += 1
+        self.new_steps += 1 - 8 * kernel.heavy
         shared = key[0].shared and self.new_steps < 16 + start // 4
         step = Step(kernel, tuple(operands), range(slot, slot + len(kernel.outputs)), loads, shared)
         if shared:
