@@ -43,7 +43,7 @@ class Context:
         """Move the elements away from each other and from zero."""
         x = x + pattern(x)
         if xp is np:
-            self.gaps.append(np.diff(np.sort(np.append(x.real, 0))).min())
+            self.gaps.append(np.diff(np.sort(np.append(x.real, np.zeros(1)))).min())
         return x
 
 

@@ -6,13 +6,20 @@ import sys
 import time
 import traceback
 from collections import Counter
-from concurrent.futures import ProcessPoolExecutor, as_completed
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor, as_completed
+from multiprocessing import get_context
 from os import cpu_count
 
 import jax
 
 from gradtape.tape.engine import passes
 from tests.soak import jobs
+
+
+def in_own_process(job):
+    """A job's peak memory is then its own, and a crash takes no other job with it."""
+    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+        return pool.submit(jobs.timed, job).result()
 
 
 def main():
@@ -22,10 +29,9 @@ def main():
     arguments = parser.parse_args()
     started, rows, counts, failures = time.monotonic(), {}, Counter(), 0
 
-    # Each job gets a fresh process, so that its peak memory is its own.
-    with ProcessPoolExecutor(max_tasks_per_child=1) as pool:
+    with ThreadPoolExecutor(cpu_count()) as pool:
         chosen = jobs.listed(arguments.seed, arguments.only)
-        futures = {pool.submit(jobs.timed, job): job for job in chosen}
+        futures = {pool.submit(in_own_process, job): job for job in chosen}
         for future in as_completed(futures):
             job = futures[future]
             name = f"{job.func.__name__}{job.args}"

@@ -29,7 +29,7 @@ def training(steps, repeating):
     """Find the mean of batches of one shape, or of a shape that no earlier step had."""
     w = gt.Variable(0.0)
     optimizer = gt.optim.Adam([w], lr=0.01)
-    shapes = itertools.repeat((16, 16)) if repeating else _new_shapes()
+    shapes = itertools.repeat((128, 128)) if repeating else _new_shapes()
 
     def loss_of(shape):
         return gt.sum(gt.square(np.full(shape, 3.0) - w))
@@ -48,7 +48,8 @@ def training(steps, repeating):
     early, late = peaks(), peaks()
     np.testing.assert_allclose(w.numpy(), 3, atol=1e-2)
     assert all(after <= 1.1 * before + 5 for before, after in zip(early, late)), (early, late)
-    assert bool(gt.stats().compiled_runs) == repeating
+    stats = gt.stats()
+    assert stats.compilations < 5 and (stats.compiled_runs > steps / 2 or not repeating), str(stats)
     return {
         f"{steps:,} steps, shapes that {'repeat' if repeating else 'never repeat'}": (
             f"peak memory {early[2]:.0f} MiB at half way, {late[2]:.0f} MiB at the end"
