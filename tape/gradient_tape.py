@@ -9,9 +9,8 @@ from typing import TYPE_CHECKING, Any, Literal, Self, TypeAlias
 import jax
 
 from gradtape.tape.backward import fit
-from gradtape.tape.engine import sharded
 from gradtape.tape.engine.displayed import Displayed
-from gradtape.tape.engine.flush import flush
+from gradtape.tape.engine.flush import start_step
 from gradtape.tape.engine.spec import Shape
 from gradtape.tape.engine.trace import thread
 from gradtape.tape.jacobian import jacobians
@@ -63,10 +62,7 @@ class GradientTape(Displayed):
         if self._recording.trace is not None:
             raise RuntimeError("this tape is already open; nest a second GradientTape instead")
         self._require_unused()
-        trace = thread.trace
-        # An outermost tape marks the start of a step, so the previous one is complete.
-        if (trace.step_ended or sharded.active) and not (trace.depth or trace.tracing):
-            flush(trace)
+        start_step(thread.trace)
         self._registry_at_entry = entered_registry() or self._registry_at_entry
         try:
             self._recording.open()

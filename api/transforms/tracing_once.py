@@ -12,8 +12,8 @@ import numpy as np
 
 from gradtape import ops
 from gradtape.tape import Tensor, default_registry
-from gradtape.tape.engine import Spec, sharded, stats
-from gradtape.tape.engine.flush import flush
+from gradtape.tape.engine import Spec, stats
+from gradtape.tape.engine.flush import flush, start_step
 from gradtape.tape.engine.spec import KINDS, SCALAR_SPECS
 from gradtape.tape.engine.trace import Trace, thread
 from gradtape.tape.record import from_host
@@ -79,8 +79,7 @@ class _Trace:
             values, results[count:] = results[count:], []
             return values
 
-        if sharded.active and not pending.depth:
-            flush(pending)  # what one process has recorded alone stays out of the step
+        start_step(pending)
         if self.written:
             assign_together(self.written, new_values, self.tracing.ends_step)
         else:

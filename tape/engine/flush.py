@@ -43,6 +43,13 @@ def flush(trace: Trace) -> None:
         thread.trace = current
 
 
+def start_step(trace: Trace) -> None:
+    """Flush the previous step, so that each is a program of its own. Users never mark one."""
+    # Across processes, what one has recorded alone must stay out of a step that all take.
+    if (trace.step_ended or sharded.active) and not (trace.depth or trace.tracing):
+        flush(trace)
+
+
 def _run(trace: Trace, plan: Plan) -> None:
     if sharded.active and sharded.spans_devices(trace.log, plan):
         return _run_sharded(trace, plan)
