@@ -16,7 +16,7 @@ from tests.programs.vocabulary import EXPRESSIONS, OP_BY_OP, pattern
 
 _MAX_RUNS_TO_GET_HOT = 100
 # Few scripts are compiled, so those lean towards what the rewrite passes look for.
-_TO_COMPILE = [*EXPRESSIONS, *["lookup", "pool", "loop"] * 3]
+_TO_COMPILE = [*EXPRESSIONS, *["lookup", "pool", "loop", "network"] * 2]
 
 
 class NearAKink(Exception):

@@ -155,6 +155,13 @@ def unrolled(xp, a, b, c):
     return total / 2 if c.k % 2 else h
 
 
+def network(xp, a, b, c):
+    w, bias, h = fitted(xp, a, (2, 2)) / 4, fitted(xp, b, (2,)), fitted(xp, a, (3, 2))
+    for _ in range(c.pick(9, 34, 3)):
+        h = xp.tanh(h @ w + bias)
+    return h
+
+
 def scanned(xp, a, b, c):
     xs = fitted(xp, b, (4, 2))
     h, states = fitted(xp, a, (2,)) + xs[0], []
@@ -225,6 +232,7 @@ OP_BY_OP = {
     "pool": pooled,
     "cross entropy": cross_entropy,
     "loop": unrolled,
+    "network": network,
     "custom gradient": either(lambda a, b, c: sine(a), lambda xp, a, b, c: xp.sin(a)),
     "nested tape": either(taped_slope, slope),
     "grad": either(lambda a, b, c: gt.grad(wave(b))(a), slope),
