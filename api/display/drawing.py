@@ -11,12 +11,14 @@ from typing import Any
 from numpy.typing import NDArray
 
 from gradtape.display import labels
-from gradtape.display.graph import Graph, Node
+from gradtape.display.graph import Node, graph_of
 from gradtape.display.labels import Line
 from gradtape.display.layout import Picture, graphviz
 from gradtape.display.svg import Painter
 from gradtape.display.text import constant, counted
 from gradtape.tape import GradientTape, no_grad, table
+from gradtape.tape.engine.backend import to_host
+from gradtape.tape.engine.flush import read
 from gradtape.tape.gradient_tape import _operands
 from gradtape.tape.memo import backward
 from gradtape.tape.overlay import Overlay
@@ -59,12 +61,12 @@ def draw(tape: GradientTape, values: bool, target: Any, fold: bool, max_ops: int
             "draw: this tape dropped its operations when it gave its gradient; draw it before "
             "that, or create it with persistent=True"
         )
-    graph = Graph(tape.operations, fold, max_ops)
+    graph = graph_of(tape.operations, fold, max_ops)
     lines = {node: labels.description(node) for node in graph.nodes}
     ends = {node: tensors for node in graph.nodes if (tensors := labels.ends_of(node))}
     for node, tensors in ends.items() if values else ():
         if node.kind != "constant" or None in map(constant, tensors):
-            lines[node].append(labels.value_line([x._read() for x in tensors]))
+            lines[node].append(labels.value_line(list(map(_array, tensors))))
     if target is not None:
         tracked = {node: tensors for node, tensors in ends.items() if node.kind != "constant"}
         gradients = iter(_gradients(tape, target, [x for xs in tracked.values() for x in xs]))
@@ -91,7 +93,13 @@ def _gradients(
     with no_grad(), Overlay():
         seeds = [table.ops.ones_like(y) for y in targets]
         gradients = backward(tape._recording, tape._current_registry(), targets, seeds, sources)
-    return [None if gradient is None else gradient._read() for gradient in gradients]
+    return [None if gradient is None else _array(gradient) for gradient in gradients]
+
+
+def _array(x: Operand) -> NDArray[Any]:
+    """Read a value unseen by `detect_anomaly`: a NaN does not matter just because it is drawn."""
+    array: NDArray[Any] = to_host(read(x._tensor()))
+    return array
 
 
 table.drawing.draw = draw

@@ -47,9 +47,8 @@ class Edge:
 
 
 class Graph:
-    def __init__(self, operations: Operations, fold: bool, max_ops: int) -> None:
+    def __init__(self, operations: Operations, blocks: Sequence[Block], max_ops: int) -> None:
         self.operations = operations
-        blocks = arranged(operations, fold)
         units = _units_within(blocks, max_ops)
         self._node_at: list[Node] = [Node("omitted", ())] * len(operations)
         self.nodes = self._assign(units, max_ops)
@@ -113,6 +112,16 @@ class Graph:
                     yield Edge(source, target, slot, skipped, carried)
             for y in operation.outputs:
                 makers[id(y)] = index
+
+
+def graph_of(operations: Operations, fold: bool, max_ops: int) -> Graph:
+    """Return a graph of at most so many ops, or of fewer if their edges would be a tangle."""
+    # Nobody can follow more edges than this, and Graphviz can take minutes over them.
+    max_edges = 2 * max_ops + 30
+    blocks = arranged(operations, fold)
+    while len((graph := Graph(operations, blocks, max_ops)).edges) > max_edges and max_ops > 1:
+        max_ops //= 2
+    return graph
 
 
 def rounds_in(boxes: Boxes) -> int:

@@ -80,6 +80,15 @@ def test_drawing_inside_open_tapes_changes_no_result(mode):
     assert run(draw=True) == run(draw=False)
 
 
+def test_drawing_a_nan_that_is_masked_is_no_anomaly():
+    x = gt.Variable(-1.0)
+    with gt.detect_anomaly():
+        with gt.GradientTape() as tape:
+            y = gt.where(x > 0, gt.sqrt(x), 0)
+        assert node(tape.draw(values=True, gradients=y), "Sqrt")[1:] == ["= nan", "|grad| 0"]
+        assert tape.gradient(y, x).item() == 0
+
+
 def test_drawing_the_structure_runs_nothing():
     tape, _, _ = layer()
     before = gt.stats().cold_runs

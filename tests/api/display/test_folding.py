@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import gradtape as gt
-from gradtape.display.graph import Graph
+from gradtape.display.graph import graph_of
 from tests.api.display.pictures import node, titles
 
 
@@ -24,7 +24,7 @@ def test_a_loop_is_drawn_once_with_its_first_and_last_figures():
     ]
     assert node(drawing, "rate")[2] == f"|grad| {1000 * 1.001**999:.3g}"
 
-    graph = Graph(tape.operations, fold=True, max_ops=60)
+    graph = graph_of(tape.operations, fold=True, max_ops=60)
     carried = [
         (e.source.operations[0].name, e.target.operations[0].name) for e in graph.edges if e.carried
     ]
@@ -93,6 +93,16 @@ def test_an_op_with_very_many_inputs_has_few_edges():
     assert len(titles(tape.draw(), "variable")) == 7
 
 
+def test_a_densely_wired_tape_is_cut_down_until_its_edges_can_be_followed():
+    with gt.GradientTape() as tape:
+        layers = [gt.Variable(1.0)]
+        for index in range(50):
+            with gt.name_scope(f"layer{index}"):
+                layers.append(gt.sin(gt.add_n(layers)))
+    drawing = tape.draw()
+    assert drawing.svg.count('class="edge"') <= 150 and len(titles(drawing, "omitted")) == 1
+
+
 @pytest.mark.parametrize("seed", range(25))
 def test_the_edges_are_exactly_those_of_the_tape(seed):
     rng = np.random.default_rng(seed)
@@ -118,7 +128,7 @@ def test_the_edges_are_exactly_those_of_the_tape(seed):
         for _ in range(3):
             program(3)()
     operations, limit = tape.operations, int(rng.choice([1, 8, 60]))
-    graph = Graph(operations, fold=True, max_ops=limit)
+    graph = graph_of(operations, fold=True, max_ops=limit)
     node_of = {id(op.outputs[0]): n for n in graph.nodes for op in n.operations}
     assert sum(len(n.operations) for n in graph.nodes) == len(node_of) == len(operations)
     assert sum(bool(n.operations) for n in graph.nodes) <= limit
