@@ -37,6 +37,14 @@ def _exp2(xp: Any, x: Array) -> Array:
     return np.exp2(x) if xp is np else xp.power(2.0, x)
 
 
+def _tanh_grad(xp: Any, g: Array, x: Array) -> Array:
+    """The textbook `1 - tanh(x)**2` cancels to 0 from x = 19 on, and from 9 on in float32."""
+    if xp is np or KINDS[x.dtype] == "c" or x.dtype.itemsize == 2:
+        return g / xp.square(xp.cosh(x))
+    decay = xp.exp(-2 * xp.abs(x))  # XLA's `cosh` takes two of these
+    return g * (4 * decay / xp.square(1 + decay))
+
+
 EXP = elementwise("Exp", "exp", INEXACT)
 EXP2 = elementwise("Exp2", _exp2, INEXACT)
 EXPM1 = elementwise("Expm1", "expm1", INEXACT)
@@ -49,8 +57,7 @@ LOG_ADD_EXP2 = elementwise("LogAddExp2", "logaddexp2", REAL_INEXACT)
 SINH = elementwise("Sinh", "sinh", INEXACT)
 COSH = elementwise("Cosh", "cosh", INEXACT)
 TANH = elementwise("Tanh", "tanh", INEXACT)
-# The textbook `1 - tanh(x)**2` cancels to 0 from x = 19 on, and from 9 on in float32.
-TANH_GRAD = elementwise("TanhGrad", lambda xp, g, x: g / xp.square(xp.cosh(x)), INEXACT)
+TANH_GRAD = elementwise("TanhGrad", _tanh_grad, INEXACT)
 ASINH = elementwise("Asinh", "arcsinh", INEXACT)
 ACOSH = elementwise("Acosh", "arccosh", INEXACT)
 ATANH = elementwise("Atanh", "arctanh", INEXACT)
