@@ -7,7 +7,7 @@ from typing import Any
 import jax
 import numpy as np
 
-from gradtape.tape.engine import backend
+from gradtape.tape.engine import backend, staging
 from gradtape.tape.engine.flush import read
 from gradtape.tape.engine.spec import BFLOAT16
 from gradtape.tape.engine.trace import Value
@@ -26,7 +26,7 @@ def export(value: Value, copy: bool | None, **options: Any) -> Any:
     """Return a capsule of a copy of the value; or with `copy=False`, of its own memory."""
     array = read(value)
     if copy is not False and backend.on_cpu() and array.dtype != BFLOAT16:
-        return backend.aligned_copy(np.asarray(array)).__dlpack__(**options)
+        return staging.aligned_copy(np.asarray(array)).__dlpack__(**options)
     backend.require_xla()
     with backend.full_width():
         if copy is not False:

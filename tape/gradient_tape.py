@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any, Literal, Self, TypeAlias
 
 import jax
 
-from gradtape.tape.backward import fit
 from gradtape.tape.engine.displayed import Displayed
 from gradtape.tape.engine.flush import start_step
 from gradtape.tape.engine.spec import Shape
@@ -19,6 +18,7 @@ from gradtape.tape.operation import Operations
 from gradtape.tape.recording import Recording
 from gradtape.tape.registry import GradientRegistry, default_registry, entered_registry
 from gradtape.tape.scopes import paused
+from gradtape.tape.seeds import seeds_for
 from gradtape.tape.table import drawing, ops
 from gradtape.tape.tensor import Operand, Tensor
 from gradtape.tape.unconnected import unconnected_error
@@ -151,7 +151,7 @@ class GradientTape(Displayed):
         targets = _operands("gradient: the target", target)
 
         def gradients(leaves: list[Operand], registry: GradientRegistry) -> Sequence[Any]:
-            seeds = _seeds(target, targets, output_gradients)
+            seeds = seeds_for(target, targets, output_gradients)
             return backward(self._recording, registry, targets, seeds, leaves)
 
         return self._answer(
@@ -261,45 +261,3 @@ def _operands(what: str, nest: Any) -> list[Operand]:
                 "with gt.asarray before using them, and compute results with gradtape's ops"
             )
     return leaves
-
-
-def _seeds(nest: Any, targets: list[Operand], output_gradients: Any) -> list[Tensor]:
-    """Return the gradient that the backward pass starts from, for each target."""
-    if output_gradients is None:
-        if observer := thread.trace.observer:
-            observer.differentiating(targets)
-        return [ops.ones_like(target) for target in targets]
-    given = jax.tree.leaves(output_gradients, is_leaf=lambda x: x is None)
-    if len(targets) == 1 and targets[0].shape and all(isinstance(x, int | float) for x in given):
-        given = [output_gradients]  # one array, written as a list
-    elif len(targets) > 1 and _keys(output_gradients) != _keys(nest):
-        raise ValueError(
-            f"gradient: the target has the keys {_keys(nest)} and output_gradients has "
-            f"{_keys(output_gradients)}; nest them alike"
-        )
-    if len(given) != len(targets):
-        raise ValueError(
-            f"gradient: {len(given)} output_gradients for {len(targets)} target(s); give one for "
-            "each, or None for ones"
-        )
-    seeds = []
-    for index, (target, seed) in enumerate(zip(targets, given)):
-        seed = ops.ones_like(target) if seed is None else ops.asarray(seed)
-        if seed.shape != target.shape:
-            raise ValueError(
-                f"gradient: output_gradients has shape {seed.shape} for target {index}, which has "
-                f"shape {target.shape}; the two must be the same"
-            )
-        if seed._spec.kind == "c" and target._spec.kind != "c":
-            raise TypeError(
-                f"gradient: output_gradients is complex for target {index}, which is "
-                f"{target.dtype}; give its real part"
-            )
-        seeds.append(fit(seed, target._spec))
-    return seeds
-
-
-def _keys(nest: Any) -> list[Any]:
-    """Return the dictionary keys in a nest. They, and not the order written, pair its leaves."""
-    paths = [path for path, _ in jax.tree.leaves_with_path(nest, is_leaf=lambda x: x is None)]
-    return [key.key for path in paths for key in path if isinstance(key, jax.tree_util.DictKey)]

@@ -12,7 +12,7 @@ from typing import Any, cast
 import numpy as np
 
 from gradtape.tape import masks
-from gradtape.tape.engine import backend
+from gradtape.tape.engine import staging
 from gradtape.tape.engine.compact import Compact
 from gradtape.tape.engine.flush import flush, read
 from gradtape.tape.engine.op import Kernel, Op
@@ -168,7 +168,7 @@ def from_host(array: Array) -> Tensor:
     trace.host_bytes = array.nbytes + (trace.host_bytes if len(trace.log) > 1 else 0)
     if trace.host_bytes > HOST_BYTES_CAP and len(trace.log) > 1 and not trace.tracing:
         trace.cap = 0
-    return wrap(backend.host_copy(array))
+    return wrap(staging.host_copy(array))
 
 
 def _record_converted(op: Op | Kernel, operands: Sequence[Any]) -> Any:

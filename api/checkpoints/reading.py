@@ -12,7 +12,7 @@ from safetensors import SafetensorError, safe_open
 from gradtape.checkpoints import format
 from gradtape.checkpoints.files import Location, readable
 from gradtape.tape import Tensor
-from gradtape.tape.engine import DType, Shape, backend
+from gradtape.tape.engine import DType, Shape, staging
 from gradtape.tape.tensor import wrap
 
 __all__ = ["CheckpointReader", "load"]
@@ -74,7 +74,7 @@ class CheckpointReader:
             array = self._file.get_tensor(name)
         except (SafetensorError, ValueError, OverflowError) as error:
             raise ValueError(f"cannot read {name!r} from checkpoint {self.path}: {error}") from None
-        return wrap(backend.host_copy(format.from_pairs(array) if name in self._pairs else array))
+        return wrap(staging.host_copy(format.from_pairs(array) if name in self._pairs else array))
 
     def _slice(self, name: str) -> Any:
         if name not in self._slices:

@@ -17,6 +17,7 @@ from gradtape.tape.engine.spec import KINDS
 _PARTS = 8
 _LONG_AXIS = 128
 _FEWEST_ELEMENTS = 1 << 15  # below this, the longer program does not repay its compilation
+_FEWEST_TO_FOLD = 1 << 17  # below this, XLA would run a fold, and all fused into it, on one core
 _ROWS_AT_A_TIME = 8
 _COMBINERS = {"sum": "add", "max": "maximum", "min": "minimum"}
 
@@ -44,7 +45,12 @@ def reduced(xp: Any, method: str, x: Array, axis: tuple[int, ...], keepdims: boo
     ]
     x = x.reshape([length for _, length in runs])
     # A product is left in order: reordering its factors could make it overflow.
-    if runs[-1][0] and x.shape[-1] >= _LONG_AXIS and method in _COMBINERS:
+    if (
+        runs[-1][0]
+        and x.shape[-1] >= _LONG_AXIS
+        and x.size >= _FEWEST_TO_FOLD
+        and method in _COMBINERS
+    ):
         x = _folded(xp, x, getattr(xp, _COMBINERS[method]))
     merged_axis = tuple(i for i, (is_reduced, _) in enumerate(runs) if is_reduced)
     return getattr(x, method)(merged_axis).astype(dtype).reshape(shape)

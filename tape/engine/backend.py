@@ -19,15 +19,11 @@ from gradtape.tape.engine.spec import Array
 # The library's convolution uses only one core, so that leaves its matrix product.
 _CPU_OPTIONS = {"xla_cpu_experimental_ynn_fusion_type": "LIBRARY_FUSION_TYPE_INDIVIDUAL_DOT"}
 
-LARGE_BYTES = 1 << 16
-"""From this size on, an array's copy costs more than the bookkeeping that avoids it."""
-
 LOST = (
     "this value was lost: a compiled step failed after taking over its memory. Assign the "
     "variable a new value, or gt.restore it, to go on"
 )
 
-_ALIGNMENT = 64
 _SECONDS_OF_POLLING = 200e-6
 
 forked = False
@@ -121,19 +117,6 @@ def to_host(array: Array) -> Array:
         raise RuntimeError(
             "this tensor's rows are in several processes; call gt.parallel.gather(x) in all of them"
         ) from None
-
-
-def host_copy(array: Array) -> Array:
-    """Copy a NumPy array. A large copy is aligned, so that XLA can read it where it lies."""
-    return array.copy() if array.nbytes < LARGE_BYTES else aligned_copy(array)
-
-
-def aligned_copy(array: Array) -> Array:
-    """Copy an array to host memory that XLA can use as it is."""
-    memory = np.empty(array.nbytes + _ALIGNMENT, np.uint8)
-    copy = np.ndarray(array.shape, array.dtype, memory, -memory.ctypes.data % _ALIGNMENT)
-    copy[...] = array
-    return copy
 
 
 def device_copy(array: Array) -> Array:

@@ -21,6 +21,7 @@ _COMPILE_COST_PER_OP = 1_500
 _CALL_COST = 8.0
 _CALL_COST_PER_ARRAY = 1.0
 _HANDOVER_COST = 20.0  # XLA runs all but the tiniest programs on a thread of its own
+_RECORDING_COST = 100.0
 _TINY_ELEMENTS = 1_000
 
 # A program that has repeated this much usually goes on to repeat far more, so it is compiled
@@ -67,14 +68,18 @@ class Executable:
             program, self.verify = with_evidence(program)
         return optimised(program)
 
-    def why_cold(self, eager: bool = False) -> str | None:
-        """Say why the program should not be compiled now, or return None if it should."""
+    def why_cold(self, eager: bool, alone: bool) -> str | None:
+        """Say why the program should not be compiled now, or return None if it should.
+
+        A program that is one call `alone` can, once compiled, skip being recorded too.
+        """
         if self.failure or backend.forked:
             return self.failure or "XLA cannot run in a forked process"
         if not eager:
-            if self.cost < self._call_cost:
+            cost = self.cost + _RECORDING_COST * alone
+            if cost < self._call_cost:
                 return "it costs less op by op than one call into XLA would"
-            budget = (self.cold_runs + 1) * self.cost / _SHARE_OF_COMPILE_COST
+            budget = (self.cold_runs + 1) * cost / _SHARE_OF_COMPILE_COST
             if (
                 (self.cold_runs < _MIN_COLD_RUNS and self.cost < _COMPILE_COST)
                 or budget < _COMPILE_COST  # spares the rewrite passes while the answer is plain

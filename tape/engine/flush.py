@@ -96,7 +96,8 @@ def _choose_tier(trace: Trace, plan: Plan) -> str | None:
         return "it is new: its ops, shapes or dtypes differ from those of every earlier program"
     executable = plan.executable
     if executable.function is None or backend.forked:
-        why_cold = executable.why_cold(eager or _is_worth_a_bet(trace, plan))
+        alone = len(plan.layout.steps) == 1 and plan.layout.steps[0].kernel.body is not None
+        why_cold = executable.why_cold(eager or _is_worth_a_bet(trace, plan), alone)
         if why_cold:
             executable.cold_runs += 1
             return why_cold

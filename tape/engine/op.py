@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 # Estimated microseconds of running one op cold. They only need to be in proportion to the cost
 # of compiling, in `compiled.py`.
 _NUMPY_CALL_COST = 1.0
-_XLA_CALL_COST = 15.0
+_XLA_CALL_COST = 40.0
 _ELEMENT_COST = 0.0003
 
 HEAVY = 1_000.0

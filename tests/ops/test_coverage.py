@@ -47,6 +47,8 @@ def test_every_op_is_recorded_by_some_row_or_by_its_derivatives(monkeypatch):
         case = Case(row, data, [dtype])
         with gt.GradientTape():  # under which no sub-program hides its ops
             (gradient_of(case) if case.inputs else case)(*case.inputs)
+            if row.function is gt.linalg.det:  # which has an op for its second derivative
+                gradient_of(gradient_of(case))(*case.inputs)
 
     for row in ROWS:
         for dtype in dtypes_of(row, count=1):

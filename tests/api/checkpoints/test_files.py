@@ -139,6 +139,7 @@ def test_lying_headers_and_a_full_disk_under_limits(path):
         with pytest.raises(OSError, match="unchanged"):
             gt.save(path, np.ones(1000))
 
+        gt.load(path)  # the threads that this starts need their memory before the cap
         pages = int(pathlib.Path("/proc/self/statm").read_text().split()[0])
         resource.setrlimit(resource.RLIMIT_AS, (pages * resource.getpagesize() + (64 << 20),) * 2)
         start = time.process_time()
