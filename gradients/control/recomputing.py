@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from typing import Any
+
+from gradtape.gradients import masks
 from gradtape.gradients.control.bodies import pull_back, spread, used, wanted_inputs
 from gradtape.gradients.define import formulas
 from gradtape.ops.control.recomputing import AFTER
-from gradtape.ops.conversion import stop_gradient
-from gradtape.tape import ForwardOperation, Tensor, default_registry
+from gradtape.tape import ForwardOperation, Tensor, default_registry, no_grad
 from gradtape.tape.masks import plain
 from gradtape.tape.operation import GradientFunction
 from gradtape.tape.record import record
@@ -18,12 +21,21 @@ def _recompute(operation: ForwardOperation) -> GradientFunction:
 
     def gradient(*upstream: Tensor) -> list[Tensor | None]:
         seeds = used(upstream)
-        # Or XLA would run the function again too early, or notice that it has run it before.
-        waits = [stop_gradient(plain(g)) for g in seeds if g is not None]
-        inputs = [record(AFTER, x, *waits) if x.shape else x for x in operation.inputs]
-        return spread(operation, wanted, pull_back(operation.attachment, inputs, wanted, seeds))
+        # Left alone, XLA would notice that it has run the function before, or run it again too
+        # early, or leave the weights' gradients for last. Each would keep every intermediate.
+        inputs = _once_ready(seeds, operation.inputs)
+        gradients = pull_back(operation.attachment, inputs, wanted, seeds)
+        return spread(operation, wanted, _once_ready(gradients, gradients))
 
     return gradient
 
 
+def _once_ready(earlier: Sequence[Tensor | None], values: Sequence[Any]) -> list[Any]:
+    """Return the values, as of a moment when all of `earlier` have been computed."""
+    with no_grad():
+        moment = record(AFTER, True, *[plain(x) for x in earlier if x is not None])
+    return [x if x is None or not x.shape else record(AFTER, x, moment) for x in values]
+
+
 formulas("After", lambda g, *values: g)
+masks.preserves_zeros("After")

@@ -23,6 +23,8 @@ from gradtape.tape.engine.spec import Array, spec_of
 
 _MAX_COPIED_BYTES = 4 << 20
 """A loop is left unrolled if more than this would have to be stacked to feed it."""
+_MAX_WASTED_BYTES = 64 << 20
+"""Or if it would have to keep this much that nothing reads, to give out the rows that are read."""
 
 Pieces = tuple[tuple[int, ...] | None, ...]
 
@@ -155,6 +157,8 @@ class _Roller:
         for column in (column for row in writes for column in row):
             wanted = [self._last_reader.get(old, 0) >= repeat.stop for old in column]
             if any(wanted[:-1]):
+                if wanted.count(False) * specs[column[0]].nbytes > _MAX_WASTED_BYTES:
+                    return False
                 stacked.append(column)
             elif wanted[-1] and column not in final:
                 initial += self.builder.add(constant(0, specs[column[0]]))

@@ -139,7 +139,6 @@ def test_lying_headers_and_a_full_disk_under_limits(path):
         with pytest.raises(OSError, match="unchanged"):
             gt.save(path, np.ones(1000))
 
-        gt.load(path)  # the threads that this starts need their memory before the cap
         pages = int(pathlib.Path("/proc/self/statm").read_text().split()[0])
         resource.setrlimit(resource.RLIMIT_AS, (pages * resource.getpagesize() + (64 << 20),) * 2)
         start = time.process_time()
@@ -149,6 +148,7 @@ def test_lying_headers_and_a_full_disk_under_limits(path):
             lie.unlink()
         assert time.process_time() - start < 1
     """
-    in_fresh_process(source)
+    # Otherwise each of XLA's threads reserves 64 MB as it starts, maybe after the cap is set.
+    in_fresh_process(source, os.environ | {"MALLOC_ARENA_MAX": "1"})
     assert gt.load(path)["value"].item() == 1
     assert list(path.parent.iterdir()) == [path]
