@@ -13,7 +13,7 @@ from gradtape.ops.define import ANY, define, elementwise, real_dtype
 from gradtape.tape import Tensor, TensorLike, Variable
 from gradtape.tape.engine import Array, DType, backend, spec_of
 from gradtape.tape.engine.spec import KINDS
-from gradtape.tape.record import from_host, record, record_many
+from gradtape.tape.record import counted, from_host, record, record_many
 from gradtape.tape.recording import STOP_GRADIENT
 from gradtape.tape.table import ops
 from gradtape.tape.tensor import Operand, wrap
@@ -54,12 +54,12 @@ def as_dtype(op_name: str, dtype: DTypeLike) -> DType:
 
 
 def check_device(op_name: str, device: Device) -> None:
-    """Refuse any `device=` but the one that all tensors are on, which is JAX's default."""
+    """Refuse any `device=` but the one that ops run on, which is JAX's default."""
     if device is not None and device not in (backend.default_device(), jax.default_backend()):
         raise ValueError(
-            f"{op_name}: device is {device!r}, but all tensors are on {backend.default_device()}. "
-            "Choose that device with JAX_PLATFORMS or CUDA_VISIBLE_DEVICES, use several with "
-            "gt.parallel, or copy a value out with jax.device_put(x.numpy(), device)"
+            f"{op_name}: device is {device!r}, but ops run on {backend.default_device()}. Choose "
+            "that device with JAX_PLATFORMS or CUDA_VISIBLE_DEVICES, use several with gt.parallel, "
+            "or store a value elsewhere with x.to_device(device)"
         )
 
 
@@ -99,7 +99,7 @@ def asarray(
         )
     elif isinstance(obj, jax.Array) and backend.is_here(obj):  # others come by way of the host
         with backend.full_width():
-            tensor = wrap(backend.device_copy(obj))
+            tensor = counted(wrap(backend.device_copy(obj)))
     elif isinstance(obj, np.ma.MaskedArray):
         raise TypeError("asarray: a masked array's mask would be ignored; call .filled() first")
     elif hasattr(obj, "__pandas_priority__"):

@@ -11,9 +11,9 @@ import jax
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from gradtape.tape import devices
 from gradtape.tape.at import At
 from gradtape.tape.calculations import Axes, Calculations
-from gradtape.tape.engine import backend
 from gradtape.tape.engine.spec import DType, Shape, Spec
 from gradtape.tape.operators import Operators
 from gradtape.tape.table import ops
@@ -74,14 +74,14 @@ class ArrayMethods(Operators, Calculations):
 
     @property
     def device(self) -> Any:
-        """The JAX device that ops on it run on."""
-        return backend.default_device()
+        """The JAX device that it is stored on."""
+        return devices.device_of(self)
 
     def to_device(self, device: Any, /, *, stream: None = None) -> Tensor:
-        """Return the value on a device, which has to be the one that all tensors are on."""
+        """Return the value, stored on a JAX device or a platform such as "cpu"."""
         if stream is not None:
             raise ValueError(f"to_device: stream is {stream!r}; XLA orders its work, leave it out")
-        return ops.asarray(self, device=device)
+        return devices.moved(self, device)
 
     def __array_namespace__(self, *, api_version: str | None = None) -> ModuleType:
         if api_version not in (None, *API_VERSIONS):

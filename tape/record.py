@@ -163,12 +163,18 @@ _record_one: Callable[[Op | Kernel, Sequence[Any]], Tensor] = record_all
 
 def from_host(array: Array) -> Tensor:
     """Make a tensor from a copy of a NumPy array, so that later writes to it change nothing."""
+    tensor = wrap(staging.host_copy(array))
+    return tensor if array.nbytes < staging.LARGE_BYTES else counted(tensor)
+
+
+def counted(copy: Tensor) -> Tensor:
+    """Note a copy that the log may keep alive, or a loop that never reads would pile them up."""
     trace = thread.trace
-    # Only what a log may be holding counts, and an empty one holds nothing.
-    trace.host_bytes = array.nbytes + (trace.host_bytes if len(trace.log) > 1 else 0)
-    if trace.host_bytes > HOST_BYTES_CAP and len(trace.log) > 1 and not trace.tracing:
-        trace.cap = 0
-    return wrap(staging.host_copy(array))
+    if len(trace.log) > 1 and not trace.tracing:
+        trace.host_bytes += copy._spec.nbytes
+        if trace.host_bytes > HOST_BYTES_CAP:
+            trace.cap = 0
+    return copy
 
 
 def _record_converted(op: Op | Kernel, operands: Sequence[Any]) -> Any:

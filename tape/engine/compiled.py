@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
+from typing import ClassVar
 
 from gradtape.tape.engine import backend
 from gradtape.tape.engine.cache import Cache
@@ -28,6 +29,8 @@ _TINY_ELEMENTS = 1_000
 # once its cold runs have cost a small share of what compiling will.
 _SHARE_OF_COMPILE_COST = 1 / 16
 _MIN_COLD_RUNS = 2
+_BYTES_TO_BET = 32 << 20
+_KERNELS_TO_BET = 4
 
 MAX_SIZE = 6_000
 """Programs of more ops than this, after loops are rolled up, would take XLA too long."""
@@ -35,6 +38,8 @@ MAX_SIZE = 6_000
 
 class Executable:
     """A program, the count of its runs, and its compiled form once it has earned one."""
+
+    _last_bet: ClassVar[Executable | None] = None
 
     def __init__(self, program: Program) -> None:
         self.program = program
@@ -89,6 +94,23 @@ class Executable:
         if self.size > MAX_SIZE:
             return f"with loops rolled up it has {self.size} ops, and the limit is {MAX_SIZE}"
         return None
+
+    def takes_bet(self, replaced: Iterable[int]) -> bool:
+        """Say whether to compile a step at first sight, betting that it will come back.
+
+        That pays if op by op it would copy large variables, or compile many kernels one by one.
+        Once a bet is lost there are no more.
+        """
+        if Executable._last_bet is not None and Executable._last_bet.runs < 2:
+            return False
+        specs, kernels = self.program.input_specs, {i.kernel for i in self.program.instructions}
+        if (
+            sum(specs[position].nbytes for position in replaced) < _BYTES_TO_BET
+            and sum(kernel.needs_compiling for kernel in kernels) < _KERNELS_TO_BET
+        ):
+            return False
+        Executable._last_bet = self
+        return True
 
     @cached_property
     def size(self) -> int:

@@ -12,16 +12,13 @@ import numpy as np
 
 from gradtape.tape.engine import backend, cold, sharded, stats
 from gradtape.tape.engine.compact import Compact
-from gradtape.tape.engine.compiled import Executable
 from gradtape.tape.engine.launch import commit, launch
 from gradtape.tape.engine.plan import Plan, plan_for, snapshot
 from gradtape.tape.engine.salvage import rolled_back, run_past_failures
 from gradtape.tape.engine.spec import Array
-from gradtape.tape.engine.trace import PER_LOG, Failure, Trace, Value, lock, thread
+from gradtape.tape.engine.trace import PER_LOG, Away, Failure, Trace, Value, lock, thread
 
-_NOT_YET = (Trace, Compact)
-_BYTES_TO_BET = 32 << 20
-_bets: list[Executable] = []
+_NOT_YET = (Trace, Compact, Away)
 
 
 @np.errstate(all="ignore")
@@ -97,28 +94,15 @@ def _choose_tier(trace: Trace, plan: Plan) -> str | None:
     executable = plan.executable
     if executable.function is None or backend.forked:
         alone = len(plan.layout.steps) == 1 and plan.layout.steps[0].kernel.body is not None
-        why_cold = executable.why_cold(eager or _is_worth_a_bet(trace, plan), alone)
+        first_update = bool(trace.assignments) and not (eager or executable.cold_runs)
+        bet = first_update and executable.takes_bet(_replaced_inputs(trace, plan))
+        why_cold = executable.why_cold(eager or bet, alone)
         if why_cold:
             executable.cold_runs += 1
             return why_cold
         executable.compile(_replaced_inputs(trace, plan))
         stats.counts["compilations"] += 1
     return None
-
-
-def _is_worth_a_bet(trace: Trace, plan: Plan) -> bool:
-    """Say whether to compile a step at first sight, since op by op it would copy large variables.
-
-    The bet is that it comes back. Once a bet is lost, there are no more.
-    """
-    executable = plan.executable
-    if executable.cold_runs or not trace.assignments or (_bets[-1:] and _bets[-1].runs < 2):
-        return False
-    specs = executable.program.input_specs
-    if sum(specs[position].nbytes for position in _replaced_inputs(trace, plan)) < _BYTES_TO_BET:
-        return False
-    _bets[:] = [executable]
-    return True
 
 
 def _replaced_inputs(trace: Trace, plan: Plan) -> dict[int, int]:
@@ -185,6 +169,8 @@ def read(value: Value) -> Array:
         if source is thread.trace:
             flush(source)
         source = _borrow(value)
+    if type(source) is Away:
+        return backend.to_host(source.array)
     if type(source) is Compact:
         with np.errstate(all="ignore"):
             (source,) = source.expand.run(*[cold.load(part._source) for part in source.parts])

@@ -85,7 +85,7 @@ def _prepare(
         if position in donated:
             if shared or not proven:
                 arrays[position] = backend.device_copy(arrays[position])
-        elif shared and not executable.proven and isinstance(arrays[position], _ON_HOST):
+        elif shared and not executable.proven and isinstance(leaves[position]._source, _ON_HOST):
             # It outlives this run, as a frozen weight does, so it is sent once and for all.
             arrays[position] = leaves[position]._source = jax.device_put(arrays[position])
 

@@ -91,7 +91,7 @@ class Kernel:
         half = any(x.kind == "f" and x.dtype.itemsize == 2 for x in specs)
         self.on_numpy = not (op.xla_only or half) and backend.on_cpu()
         self.verified = op.verify is not None
-        self.heavy = self.cost >= HEAVY
+        self.heavy = self.cost >= HEAVY or not self.on_numpy
         self.reads_much = any(x.nbytes >= _BYTES_WORTH_FREEING for x in self.operands)
 
     @cached_property
@@ -99,6 +99,11 @@ class Kernel:
         """The estimated microseconds of running it cold."""
         work = _ELEMENT_COST * sum(x.size for x in self.inputs + self.outputs)
         return self.op.size * (_NUMPY_CALL_COST + work) if self.on_numpy else _XLA_CALL_COST + work
+
+    @property
+    def needs_compiling(self) -> bool:
+        """Whether even running it cold would take a compilation."""
+        return not (self.on_numpy or "run" in vars(self))
 
     def _bind(self, xp: Any) -> Callable[..., Any]:
         compute = self.op.compute

@@ -65,6 +65,13 @@ class Failure:
         return self.kind(self.message)
 
 
+@dataclass(frozen=True)
+class Away:
+    """Stands in for an array that is kept on another device, and fetched for each use."""
+
+    array: Array
+
+
 @dataclass(eq=False, slots=True)
 class Step(Instruction):
     """An instruction whose slots are positions in a log, and a node of the trie."""

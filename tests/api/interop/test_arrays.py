@@ -91,8 +91,16 @@ def test_arrays_on_other_devices_are_moved_to_ours():
         with gt.execution("compiled"):
             z = gt.asarray(x) + gt.from_dlpack(y)
             print(z.tolist(), z.device == jax.devices()[0], gt.stats().cold_runs)
-        with pytest.raises(ValueError, match="all tensors are on"):
-            z.to_device(jax.devices()[1])
+        with pytest.raises(ValueError, match="ops run on"):
+            gt.ones(2, device=jax.devices()[1])
+        for mode in ("auto", "compiled"):
+            w = gt.Variable([1.0, 2.0])
+            with gt.execution(mode), gt.GradientTape() as tape:
+                away = (3 * w).to_device(jax.devices()[1])
+                y = away * w
+                assert y.tolist() == [3, 12]
+            assert (away.device.id, y.device.id, away.to_device("cpu").device.id) == (1, 0, 0)
+            assert tape.gradient(y, w).tolist() == [6, 12]
     """
     assert in_fresh_process(source) == "[2.0, 2.0] True 0\n"
 
