@@ -33,7 +33,7 @@ def record(op: Op | Kernel, x: Any = _ABSENT, y: Any = _ABSENT, *more: Any) -> T
     """Append `op` to the trace, and return its result.
 
     This is `record_all`, written out for the common case: one or two operands, each a pending
-    tensor, a Python number, or a variable already in use. That takes 0.4 us, against 1.2.
+    tensor, a Python number, or a variable already in use. That takes a third of the time.
     """
     if more:
         return _record_one(op, (x, y, *more))
@@ -93,10 +93,8 @@ def record_all(op: Op | Kernel, operands: Sequence[Any]) -> Any:
     """Append an op with any operands, and return its result, or its list of results."""
     trace = thread.trace
     log, leaves, overlay = trace.log, trace.leaves, trace.overlay
-    key = [
-        previous := log[-1],
-        op,
-    ]  # then the slot of each operand, or its spec if it is new to the trace
+    previous = log[-1]
+    key = [previous, op]  # then the slot of each operand, or its spec if it is new to the trace
     entries: list[Any] = []  # what the log gains
     end = previous.results.stop + 1
     new_leaves: dict[int, int] = {}

@@ -18,7 +18,7 @@ from gradtape.tape.tracing import Tracing
 class Subprogram:
     """A traced function, trimmed to be called often: its numbers are built in as constants."""
 
-    def __init__(self, tracing: Tracing) -> None:
+    def __init__(self, tracing: Tracing, has_shortcut: bool = False) -> None:
         script = tracing.script
         schedule = Schedule(script.steps, script.outputs)
         count = len(script.inputs) - len(tracing.captured)
@@ -42,6 +42,7 @@ class Subprogram:
         builder.copy(schedule.instructions, slots)
         self.program = builder.finish(slots[slot] for slot in script.outputs)
         self._call = Call(self.program)
+        self._call.has_shortcut = has_shortcut
         self._pick_used = picker(self.used)
 
     def frozen(self) -> Program:

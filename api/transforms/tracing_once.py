@@ -63,7 +63,7 @@ class _Trace:
                 "would reuse this draw; use gt.random, or draw outside and pass the values in"
             )
         self.written = list(self.tracing.written)
-        self._subprogram = Subprogram(self.tracing)
+        self._subprogram = Subprogram(self.tracing, has_shortcut=True)
         self._shortcut: Shortcut | None = None
 
     def run(self, pending: Trace, arguments: list[Any]) -> Any:

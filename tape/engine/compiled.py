@@ -76,7 +76,7 @@ class Executable:
     def why_cold(self, eager: bool, alone: bool) -> str | None:
         """Say why the program should not be compiled now, or return None if it should.
 
-        A program that is one call `alone` can, once compiled, skip being recorded too.
+        One that is nothing but a call with a shortcut is `alone`, and saves its recording too.
         """
         if self.failure or backend.forked:
             return self.failure or "XLA cannot run in a forked process"

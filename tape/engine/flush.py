@@ -58,6 +58,8 @@ def _run(trace: Trace, plan: Plan) -> None:
             results = plan.run_cold(trace.log, _leaf_arrays(trace.log, plan))
             _commit(trace, plan.pick_outputs(trace.log), results)
     except Exception as error:
+        if "KeyboardInterrupt" in str(error):  # JAX wraps one that strikes inside its caches
+            raise KeyboardInterrupt from None
         _recover(trace, plan)
         if why_cold is None:  # op by op there was no error, so the fault is the compiler's
             plan.executable.function = None
@@ -93,7 +95,7 @@ def _choose_tier(trace: Trace, plan: Plan) -> str | None:
         return "it is new: its ops, shapes or dtypes differ from those of every earlier program"
     executable = plan.executable
     if executable.function is None or backend.forked:
-        alone = len(plan.layout.steps) == 1 and plan.layout.steps[0].kernel.body is not None
+        alone = len(plan.layout.steps) == 1 and plan.layout.steps[0].kernel.has_shortcut
         first_update = bool(trace.assignments) and not (eager or executable.cold_runs)
         bet = first_update and executable.takes_bet(_replaced_inputs(trace, plan))
         why_cold = executable.why_cold(eager or bet, alone)

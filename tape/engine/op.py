@@ -70,6 +70,8 @@ class Kernel:
 
     body: Program | None = None
     """The program that it stands for, if it is a `Call`."""
+    has_shortcut = False
+    """True for a call that, once compiled, can run without being recorded."""
     heavy = False
     weight = 1
     """How many ops it keeps in memory."""

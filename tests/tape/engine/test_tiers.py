@@ -5,6 +5,7 @@ import pytest
 
 import gradtape as gt
 from gradtape.tape.engine import clear_caches, passes
+from gradtape.tape.engine.compiled import Executable
 from tests.support import counting, descend
 
 X = np.random.default_rng(0).normal(size=(2048, 8))
@@ -172,3 +173,18 @@ def test_a_chain_of_100_000_ops():
         for _ in range(100_000):
             y = y * 1.00001
     assert tape.gradient(y, x).item() == pytest.approx(1.00001**100_000, rel=1e-9)
+
+
+def test_a_step_with_large_variables_is_compiled_at_first_sight_until_a_bet_is_lost(monkeypatch):
+    monkeypatch.setattr(Executable, "_last_bet", None)
+    table = gt.Variable(np.zeros((1 << 20, 5)))
+    optimizer = gt.optim.SGD([table], lr=1.0)
+    with counting() as counts:
+        for _ in range(3):
+            descend(optimizer, lambda: -gt.sum(table[np.arange(2)])).item()
+    assert (counts["compilations"], counts["cold_runs"]) == (1, 0)
+    with counting() as counts:
+        for rows in (3, 4, 5):
+            descend(optimizer, lambda rows=rows: -gt.sum(table[np.arange(rows)])).item()
+    assert counts["compilations"] == 1
+    assert table[:6, 0].tolist() == [6, 6, 3, 2, 1, 0]
