@@ -17,7 +17,10 @@ from gradtape.tape.engine.spec import Array
 
 # With XLA's default library fusions, `max` and `min` lose NaNs from 4,096 elements on (JAX 0.10).
 # The library's convolution uses only one core, so that leaves its matrix product.
-_CPU_OPTIONS = {"xla_cpu_experimental_ynn_fusion_type": "LIBRARY_FUSION_TYPE_INDIVIDUAL_DOT"}
+_CPU_OPTIONS = {
+    "xla_cpu_experimental_ynn_fusion_type": "LIBRARY_FUSION_TYPE_INDIVIDUAL_DOT",
+    "xla_cpu_prefer_vector_width": 512,  # where the processor has it; the default is 256
+}
 
 LOST = (
     "this value was lost: a compiled step failed after taking over its memory. Assign the "

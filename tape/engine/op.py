@@ -100,6 +100,7 @@ class Kernel:
     def cost(self) -> float:
         """The estimated microseconds of running it cold."""
         work = _ELEMENT_COST * sum(x.size for x in self.inputs + self.outputs)
+        work *= bool(self.inputs)  # a constant is only a view
         return self.op.size * (_NUMPY_CALL_COST + work) if self.on_numpy else _XLA_CALL_COST + work
 
     @property
