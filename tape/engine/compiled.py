@@ -86,7 +86,7 @@ class Executable:
                 return "it costs less op by op than one call into XLA would"
             budget = (self.cold_runs + 1) * cost / _SHARE_OF_COMPILE_COST
             if (
-                (self.cold_runs < _MIN_COLD_RUNS and self.cost < _COMPILE_COST)
+                self.cold_runs < (_MIN_COLD_RUNS if cost < _COMPILE_COST else 1)
                 or budget < _COMPILE_COST  # spares the rewrite passes while the answer is plain
                 or budget < _COMPILE_COST + _COMPILE_COST_PER_OP * min(self.size, MAX_SIZE)
             ):
