@@ -39,6 +39,7 @@ def record(op: Op | Kernel, x: Any = _ABSENT, y: Any = _ABSENT, *more: Any) -> T
         return _record_one(op, (x, y, *more))
     trace = thread.trace
     log = trace.log
+    previous = log[-1]
     first: Any
     second: Any
     scalars: tuple[float, ...] = ()
@@ -54,33 +55,33 @@ def record(op: Op | Kernel, x: Any = _ABSENT, y: Any = _ABSENT, *more: Any) -> T
         return _record_one(op, () if x is _ABSENT else (x,) if y is _ABSENT else (x, y))
     key: tuple[Any, ...]
     if y is _ABSENT:
-        key = log[-1], op, first
+        key = previous, op, first
     else:
         if type(y) is Tensor and y._source is trace:
             second = y._slot
         elif type(y) is float:
-            second, scalars = _FLOAT, (*scalars, y)
+            second, scalars = _FLOAT, scalars + (y,)  # noqa: RUF005 (unpacking is slower)
         elif type(y) is int and 0 <= y < 128:  # which every dtype can hold
-            second, scalars = _INT, (*scalars, y)
+            second, scalars = _INT, scalars + (y,)  # noqa: RUF005
         elif (
             type(y) is not Variable
             or trace.overlay
             or (second := trace.leaves.get(id(y._value))) not in trace.cells
         ):
             return _record_one(op, (x, y))
-        key = log[-1], op, first, second
+        key = previous, op, first, second
     step = _known_step(key) or trace.extend(log, key)
-    if step.kernel.multiple:
+    if step.spec is None:
         return _record_one(op, (x,) if y is _ABSENT else (x, y))
     result = Tensor()
     result._source = trace
-    result._slot = slot = step.results.start
-    result._spec = step.kernel.outputs[0]
-    entries = (*scalars, result, step) if scalars else (result, step)
-    if trace.log[-1] is not key[0]:  # a signal handler or a finalizer has recorded meanwhile
+    result._slot = step.slot
+    result._spec = step.spec
+    entries = scalars + (result, step)  # noqa: RUF005
+    if trace.log[-1] is not previous:  # a signal handler or a finalizer has recorded meanwhile
         return record(op, x, y)
     trace.log += entries
-    if slot > trace.cap:
+    if step.slot > trace.cap:
         flush(trace)
     return result
 

@@ -80,6 +80,9 @@ class Step(Instruction):
     """The operands that entered the log with this step, and their specs."""
     shared: bool
     """Whether it is in the trie. If not, no later log has it, and nothing about it is cached."""
+    slot: int
+    spec: Spec | None
+    """Those of its result, if it has just one. Having them at hand saves `record` a tenth."""
 
 
 class Reader(Protocol):
@@ -190,7 +193,9 @@ class Trace:
         # So a new path grows by a share of its length per run, and is whole after a few runs.
         self.new_steps += 1 - 8 * kernel.heavy
         shared = key[0].shared and self.new_steps < 16 + start // 4
-        step = Step(kernel, tuple(operands), range(slot, slot + len(kernel.outputs)), loads, shared)
+        results = range(slot, slot + len(kernel.outputs))
+        only = None if kernel.multiple else kernel.outputs[0]
+        step = Step(kernel, tuple(operands), results, loads, shared, slot, only)
         if shared:
             steps.put(key, step, kernel.weight)
         return step
