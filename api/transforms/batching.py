@@ -14,7 +14,7 @@ from gradtape.ops.control.scanning import row_spec
 from gradtape.ops.conversion import operand
 from gradtape.ops.random.state import next_key, split_key, state
 from gradtape.tape.tracing import Tracing
-from gradtape.transforms.nests import OnLeaves, paths
+from gradtape.transforms.nests import OnLeaves, argument_names
 
 
 def vmap(f: Callable[..., Any], in_axes: Any = 0, out_axes: Any = 0) -> Callable[..., Any]:
@@ -36,9 +36,7 @@ def vmap(f: Callable[..., Any], in_axes: Any = 0, out_axes: Any = 0) -> Callable
         mapped = [index for index, axis in enumerate(axes) if axis is not None]
 
         def name(index: int) -> str:
-            return ([f"args{p}" for p in paths(args)] + [f"kwargs{p}" for p in paths(kwargs)])[
-                index
-            ]
+            return argument_names(args, kwargs)[index]
 
         stacks = [
             _axis_first(operand(leaves[i]), axes[i], functools.partial(name, i)) for i in mapped

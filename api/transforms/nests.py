@@ -21,6 +21,11 @@ def paths(nest: Any) -> list[str]:
     return [jax.tree_util.keystr(path) for path, _ in jax.tree.leaves_with_path(nest)]
 
 
+def argument_names(args: Any, kwargs: Any) -> list[str]:
+    """Return the name of each leaf of a call's arguments, as in `args[0]['w']`."""
+    return [f"args{path}" for path in paths(args)] + [f"kwargs{path}" for path in paths(kwargs)]
+
+
 def leaves_like(what: str, nest: Any, model: Any, model_name: str) -> list[Any]:
     """Return the leaves of `nest`, or raise at the first path where it differs from `model`."""
     leaves: list[Any]

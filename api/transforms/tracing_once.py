@@ -24,7 +24,7 @@ from gradtape.tape.subprogram import Subprogram
 from gradtape.tape.tracing import Tracing
 from gradtape.tape.variable import assign_together
 from gradtape.transforms.guards import Guards, global_generators
-from gradtape.transforms.nests import paths
+from gradtape.transforms.nests import argument_names
 
 _flatten = jax.tree_util.default_registry.flatten  # `jax.tree.flatten`, less two Python calls
 
@@ -43,7 +43,7 @@ class _Trace:
         traced = [index for index, entry in enumerate(signature) if type(entry) is Spec]
         # Holding the other arguments keeps their ids, which are in the signature, from reuse.
         self._static = {
-            p: x for p, x, s in zip(_names(call), leaves, signature) if type(s) is tuple
+            p: x for p, x, s in zip(argument_names(*call), leaves, signature) if type(s) is tuple
         }
         self.guards = Guards({name: f, "the gradient registry": default_registry, **self._static})
 
@@ -177,11 +177,6 @@ def _signature(leaves: list[Any]) -> tuple[list[Any], list[Any]]:
     return signature, arguments
 
 
-def _names(call: Any) -> list[str]:
-    args, kwargs = call
-    return [f"args{path}" for path in paths(args)] + [f"kwargs{path}" for path in paths(kwargs)]
-
-
 def _difference(old: tuple[Any, ...], new: tuple[Any, ...], call: Any) -> str:
     """Say how the signature of a call differs from that of the last trace."""
     if old[0] != new[0]:
@@ -196,7 +191,7 @@ def _difference(old: tuple[Any, ...], new: tuple[Any, ...], call: Any) -> str:
             repr(entry[1]) if entry[0] in _BY_VALUE else f"the {entry[0].__name__} at {entry[1]:#x}"
         )
 
-    for name, before, now in zip(_names(call), old[2:], new[2:]):
+    for name, before, now in zip(argument_names(*call), old[2:], new[2:]):
         if before != now:
             return f"{name} was {describe(before)} and is now {describe(now)}"
     return "it made variables when it was last traced"
