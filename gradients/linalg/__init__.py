@@ -4,7 +4,6 @@ from gradtape.gradients.linalg import (
     determinants,
     exponential,
     least_squares,
-    norms,
     spectral,
     systems,
     triangular,

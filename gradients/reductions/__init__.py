@@ -1,3 +1,3 @@
 """Gradients of `gradtape.ops.reductions`."""
 
-from gradtape.gradients.reductions import basic, interpolation, scans
+from gradtape.gradients.reductions import basic, interpolation, norms, scans

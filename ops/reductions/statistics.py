@@ -17,12 +17,12 @@ from gradtape.ops.define import float64_if_exact, real_dtype
 from gradtape.ops.elementwise.logic import isnan
 from gradtape.ops.elementwise.selection import where
 from gradtape.ops.reductions import basic
+from gradtape.ops.reductions.norms import EUCLIDEAN_NORM
 from gradtape.ops.shapes import Axes, normalize_axes
 from gradtape.tape import Tensor, TensorLike, promotion
 from gradtape.tape.engine import DType
 from gradtape.tape.engine.spec import KINDS
 from gradtape.tape.record import record
-from gradtape.tape.table import definitions
 from gradtape.tape.tensor import Operand
 
 __all__ = ["var", "std", "ptp", "average", "median", "count_nonzero"]
@@ -82,7 +82,7 @@ def std(
     """Return the square root of `var`. Where the elements are all equal, its gradient is 0."""
     d, axis, freedom, dtype = _deviations("std", a, axis, dtype, ddof, correction)
     # Unlike the root of a sum of squares, the norm has that gradient, and does not underflow.
-    norm = record(definitions["EuclideanNorm"](axis=axis, keepdims=bool(keepdims)), d)
+    norm = record(EUCLIDEAN_NORM(axis=axis, keepdims=bool(keepdims)), d)
     return astype(norm / math.sqrt(freedom), dtype)
 
 

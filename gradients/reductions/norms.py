@@ -5,7 +5,7 @@ from __future__ import annotations
 from gradtape import ops
 from gradtape.gradients.define import formulas, holomorphic
 from gradtape.gradients.reductions.basic import Axis, kept
-from gradtape.ops.linalg.norms import DIV_BY_NORM
+from gradtape.ops.reductions.norms import DIV_BY_NORM
 from gradtape.tape import Tensor
 from gradtape.tape.record import record
 
