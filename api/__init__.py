@@ -3,6 +3,7 @@
 from gradtape import display as display
 from gradtape import fft as fft
 from gradtape import gradients as gradients
+from gradtape import hints as hints
 from gradtape import linalg as linalg
 from gradtape import nn as nn
 from gradtape import optim as optim
