@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from gradtape.nn.module import Module
-from gradtape.nn.weights import as_input, drawn, require_divides, require_sizes
+from gradtape.nn.weights import as_input, drawn, label, require_divides, require_sizes
 from gradtape.ops.nn.attention import attention
 from gradtape.ops.nn.dense import bias_add, embedding
 from gradtape.ops.nn.masking import dropout
@@ -43,7 +43,8 @@ class Embedding(Module):
         self, count: int, features: int, std: float = 1.0, dtype: DTypeLike = np.float32
     ) -> None:
         require_sizes(self, count=count, features=features)
-        self.weight = Variable(normal((count, features), 0, std, dtype), name="Embedding.weight")
+        vectors = normal((count, features), 0, std, dtype)
+        self.weight = Variable(vectors, name=f"{label(self)}.weight")
 
     def forward(self, ids: TensorLike) -> Tensor:
         return embedding(self.weight, ids)

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import itertools
+from collections import defaultdict
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -13,6 +16,16 @@ from gradtape.ops.random.continuous import uniform
 from gradtape.tape import TensorLike, Variable
 from gradtape.tape.engine import Shape
 from gradtape.tape.tensor import Operand
+
+_numbers: defaultdict[str, Iterator[int]] = defaultdict(lambda: itertools.count(1))
+
+
+def label(layer: Module) -> str:
+    """Return what tells a layer from the others of its class, such as `Linear_2` for the second."""
+    kind, attributes = type(layer).__name__, vars(layer)
+    if "_numbered_name" not in attributes:
+        attributes["_numbered_name"] = f"{kind}_{next(_numbers[kind])}"
+    return str(attributes["_numbered_name"])
 
 
 def require_sizes(layer: Module, **sizes: Any) -> None:
@@ -32,13 +45,13 @@ def require_divides(layer: Module, name: str, divisor: int, **sizes: int) -> Non
 def drawn(layer: Module, name: str, shape: Shape, fan_in: int, dtype: DTypeLike) -> Variable:
     """Make a weight as PyTorch does: evenly between plus and minus `1 / sqrt(fan_in)`."""
     bound = float(fan_in) ** -0.5
-    return Variable(uniform(shape, -bound, bound, dtype), name=f"{type(layer).__name__}.{name}")
+    return Variable(uniform(shape, -bound, bound, dtype), name=f"{label(layer)}.{name}")
 
 
 def filled(
     layer: Module, name: str, size: int, value: float, dtype: DTypeLike, trainable: bool = True
 ) -> Variable:
-    return Variable(np.full(size, value, dtype), trainable, f"{type(layer).__name__}.{name}")
+    return Variable(np.full(size, value, dtype), trainable, f"{label(layer)}.{name}")
 
 
 def as_input(layer: Module, x: TensorLike, weight: Operand, features: int) -> Operand:
@@ -47,14 +60,14 @@ def as_input(layer: Module, x: TensorLike, weight: Operand, features: int) -> Op
     spec, dtype = x._spec, weight._spec.dtype
     if not spec.shape or spec.shape[-1] != features:
         raise ValueError(
-            f"{type(layer).__name__}: the input has shape {spec.shape}; its last axis must have "
+            f"{label(layer)}: the input has shape {spec.shape}; its last axis must have "
             f"length {features}, since features and channels come last"
         )
     if spec.dtype == dtype:
         return x
     if spec.kind == "c" and weight._spec.kind != "c":
         raise TypeError(
-            f"{type(layer).__name__}: the input is {spec.dtype} and the weights are {dtype}; "
+            f"{label(layer)}: the input is {spec.dtype} and the weights are {dtype}; "
             "pass its real and imaginary parts as separate features"
         )
     return x.astype(dtype)

@@ -181,6 +181,18 @@ def test_weights_start_within_pytorchs_bounds():
         assert largest == pytest.approx(0.1, rel=0.01)
 
 
+def test_layers_of_one_class_are_told_apart():
+    class Dense(nn.Linear):
+        pass
+
+    model = nn.Sequential(Dense(2, 3), Dense(4, 1))
+    names = [v.name for v in model.variables()]
+    assert names == ["Dense_1.weight", "Dense_1.bias", "Dense_2.weight", "Dense_2.bias"]
+    with pytest.raises(ValueError, match=r"Dense_2: the input has shape \(3,\)"):
+        model(np.ones(2))
+    assert nn.Embedding(1, 1).weight.name != nn.Embedding(1, 1).weight.name
+
+
 @pytest.mark.parametrize(
     ("act", "kind", "message"),
     [
