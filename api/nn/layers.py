@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from gradtape.nn.module import Module
-from gradtape.nn.weights import as_input, drawn, label, require_divides, require_sizes
+from gradtape.nn.weights import as_input, drawn, label, require_divides, require_flag, require_sizes
 from gradtape.ops.nn.attention import attention
 from gradtape.ops.nn.dense import bias_add, embedding
 from gradtape.ops.nn.masking import dropout
@@ -27,6 +27,7 @@ class Linear(Module):
         self, in_features: int, out_features: int, bias: bool = True, dtype: DTypeLike = np.float32
     ) -> None:
         require_sizes(self, in_features=in_features, out_features=out_features)
+        require_flag(self, "bias", bias, "Apply an activation to the layer's result")
         self.weight = drawn(self, "weight", (in_features, out_features), in_features, dtype)
         self.bias = drawn(self, "bias", (out_features,), in_features, dtype) if bias else None
 
@@ -40,7 +41,7 @@ class Embedding(Module):
     """A vector for each id from 0 to `count - 1`. The vectors start as normal draws."""
 
     def __init__(
-        self, count: int, features: int, std: float = 1.0, dtype: DTypeLike = np.float32
+        self, count: int, features: int, *, std: float = 1.0, dtype: DTypeLike = np.float32
     ) -> None:
         require_sizes(self, count=count, features=features)
         vectors = normal((count, features), 0, std, dtype)
@@ -75,6 +76,10 @@ class Sequential(Module):
                 raise TypeError(
                     f"Sequential: layer {index} is a {type(layer).__name__}; give modules and "
                     "functions as separate arguments, as in Sequential(*layers)"
+                )
+            if isinstance(layer, type) and issubclass(layer, Module):
+                raise TypeError(
+                    f"Sequential: layer {index} is the class {layer.__name__}; call it to make one"
                 )
         self.layers = list(layers)
 

@@ -10,7 +10,7 @@ from numpy.typing import DTypeLike
 
 from gradtape import ops
 from gradtape.nn.module import Module
-from gradtape.nn.weights import as_input, drawn, require_sizes
+from gradtape.nn.weights import as_input, drawn, require_flag, require_sizes
 from gradtape.ops.nn.activations import sigmoid
 from gradtape.ops.nn.dense import bias_add
 from gradtape.tape import Tensor, TensorLike
@@ -30,6 +30,7 @@ class _Recurrent(Module):
         dtype: DTypeLike = np.float32,
     ) -> None:
         require_sizes(self, in_features=in_features, hidden_features=hidden_features)
+        require_flag(self, "reverse", reverse, "For depth, stack several layers")
         self.reverse = reverse
         size, width = hidden_features, self._gates * hidden_features
         self.input_weight = drawn(self, "input_weight", (in_features, width), size, dtype)

@@ -34,6 +34,14 @@ def require_sizes(layer: Module, **sizes: Any) -> None:
             raise ValueError(f"{type(layer).__name__}: {name} is {size!r}; give a positive integer")
 
 
+def require_flag(layer: Module, name: str, value: Any, otherwise: str) -> None:
+    """Refuse what is only truthy: in its place, another library's layer takes something else."""
+    if not isinstance(value, bool | np.bool_):
+        raise TypeError(
+            f"{type(layer).__name__}: {name} is {value!r}; give True or False. {otherwise}"
+        )
+
+
 def require_divides(layer: Module, name: str, divisor: int, **sizes: int) -> None:
     for what, size in sizes.items():
         if size % divisor:
