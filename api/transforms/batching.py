@@ -31,6 +31,11 @@ def vmap(f: Callable[..., Any], in_axes: Any = 0, out_axes: Any = 0) -> Callable
 
     @functools.wraps(f, updated=())
     def wrapper(*args: Any, **kwargs: Any) -> Any:
+        if type(in_axes) is tuple and len(in_axes) != len(args):
+            raise ValueError(
+                f"vmap: in_axes is {in_axes!r}, and the call has {len(args)} positional "
+                "argument(s); give an axis or None for each"
+            )
         axes = _per_leaf("in_axes", in_axes, args) + [0] * len(jax.tree.leaves(kwargs))
         leaves = jax.tree.leaves((args, kwargs))
         mapped = [index for index, axis in enumerate(axes) if axis is not None]

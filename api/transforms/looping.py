@@ -68,8 +68,8 @@ def scan(
 def _length(xs: Any, stacks: list[Tensor], length: int | None) -> int:
     if length is None and not stacks:
         raise ValueError("scan: there is nothing to scan over; give xs or length")
-    if length is not None and length < 0:
-        raise ValueError(f"scan: length is {length}; it must be 0 or more")
+    if length is not None and (length < 0 or length != int(length)):
+        raise ValueError(f"scan: length is {length}; it must be a whole number, 0 or more")
     expected = stacks[0].shape[:1] if length is None else (int(length),)
     for index, x in enumerate(stacks):
         if not x.shape or x.shape[:1] != expected:

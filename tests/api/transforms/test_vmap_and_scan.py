@@ -118,7 +118,7 @@ def test_numbers_that_a_body_closes_over_are_data():
     [
         (lambda: gt.vmap(gt.add)(XS, W), r"args\[1\] has 3 examples and args\[0\] has 7"),
         (lambda: gt.vmap(lambda p: p)({"a": XS, "b": 1.0}), r"args\[0\]\['b'\] has shape \(\)"),
-        (lambda: gt.vmap(gt.add, (0,))(XS, XS), r"in_axes is \(0,\)"),
+        (lambda: gt.vmap(gt.add, (0,))(XS, XS), r"in_axes is \(0,\).*has 2 positional"),
         (lambda: gt.vmap(len, ({"a": {"x": 0}},))({"a": {"y": XS}}), r"\[0\]\['a'\]"),
         (lambda: gt.vmap(gt.sin, None)(XS), "no argument is mapped"),
         (lambda: gt.vmap(gt.Variable(XS[0], name="v").assign)(XS), "assigns variable 'v'"),
@@ -134,3 +134,9 @@ def test_numbers_that_a_body_closes_over_are_data():
 def test_mismatches_are_named(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+@pytest.mark.parametrize("length", [-1, 2.5])
+def test_a_length_that_is_no_count_is_refused(length):
+    with pytest.raises(ValueError, match=f"scan: length is {length}"):
+        gt.scan(lambda total, _: (total + 1, None), 0.0, length=length)
