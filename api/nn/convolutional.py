@@ -43,7 +43,9 @@ class _Convolution(Module):
         self.in_channels, self.padding, self.groups = in_channels, padding, groups
         self.strides = per_axis(name, "strides", strides, rank)
         self.dilations = per_axis(name, "dilations", dilations, rank)
-        inner, outer = (in_channels, out_channels)[:: -1 if self._transposed else 1]
+        inner, outer = in_channels, out_channels
+        if self._transposed:
+            inner, outer = outer, inner
         shape = (*per_axis(name, "size", size, rank), inner // groups, outer)
         fan_in = math.prod(shape[:-1])
         self.weight = drawn(self, "weight", shape, fan_in, dtype)

@@ -56,11 +56,12 @@ class Adam(Optimizer):
         # Both means start at zero, a bias that these factors undo. They are worked out in float64.
         rates, rescales = lr / (1 - beta1**steps), (1 - beta2**steps) ** -0.5
         gradients = {i: g.astype(working_dtype(g)) for i, g in gradients.items()}
-        for i, g in gradients.items() if self.weight_decay else ():
-            if self._decoupled:
-                weights[i] = (1 - lr * weight_decay) * weights[i].astype(g.dtype)
-            else:
-                gradients[i] = g + weight_decay * weights[i].astype(g.dtype)
+        if self.weight_decay:
+            for i, g in gradients.items():
+                if self._decoupled:
+                    weights[i] = (1 - lr * weight_decay) * weights[i].astype(g.dtype)
+                else:
+                    gradients[i] = g + weight_decay * weights[i].astype(g.dtype)
 
         take1, take2 = 1 - beta1, 1 - beta2
         means = states[0].advance(lambda m, g: beta1 * m + take1 * g, gradients)

@@ -31,18 +31,22 @@ class SGD(Optimizer):
         self._require("dampening", dampening, dampening == 0 or not nesterov, "0 for nesterov")
         self.momentum, self.dampening = momentum, dampening
         self.weight_decay, self.nesterov = weight_decay, nesterov
-        self._options()
+        self._make_state()
 
     def _hyperparameters(self) -> tuple[Any, ...]:
         return self.lr_variable, self.momentum, self.weight_decay, self.dampening
 
     def _options(self) -> Hashable:
+        self._make_state()  # the settings may have changed since the last step
         damped = bool(self.momentum and self.dampening)
-        if damped and not self._counters:  # a variable's first step is not damped
-            self._counters = [step_counter(len(self._flat), start=len(self._states))]
+        return self.momentum != 0, self.weight_decay != 0, self.nesterov, damped
+
+    def _make_state(self) -> None:
+        if self.momentum and self.dampening and not self._counters:
+            # A velocity's first step is not damped. One that exists already counts as past it.
+            self._counters = [step_counter(len(self._flat), start=1 if self._states else 0)]
         if self.momentum and not self._states:
             self._states = [State("velocity", self._flat)]
-        return self.momentum != 0, self.weight_decay != 0, self.nesterov, damped
 
     def _update(
         self,
@@ -53,13 +57,14 @@ class SGD(Optimizer):
         numbers: Sequence[Tensor],
     ) -> None:
         lr, momentum, weight_decay = map(Scalar, numbers[:3])
+        dampening = numbers[3]
         steps = {i: g.astype(working_dtype(g)) for i, g in gradients.items()}
         if self.weight_decay:
             steps = {i: g + weight_decay * weights[i].astype(g.dtype) for i, g in steps.items()}
         if self.momentum:
             pushes = steps
             if counters:
-                shares = ops.unstack(1 - numbers[3] * (counters[0] > 0))
+                shares = ops.unstack(1 - dampening * (counters[0] > 0))
                 counters[0] = counted(counters[0], gradients)
                 pushes = {i: g * Scalar(shares[i]) for i, g in steps.items()}
             velocities = states[0].advance(lambda v, push: momentum * v + push, pushes)

@@ -9,6 +9,7 @@ from typing import Any
 import jax
 
 from gradtape import ops
+from gradtape.ops.conversion import operand
 from gradtape.tape.jacobian import jacobians
 from gradtape.transforms.nests import directions
 from gradtape.transforms.reverse import Taped, grad, partial_in
@@ -47,13 +48,15 @@ def jvp(
 
     # The backward pass is the linear map u -> J'u. Its own backward pass, at any u, is t -> Jt.
     def backward_pass(*cotangents: Any) -> Any:
-        return call.pull_back(list(map(dict(zip(inexact, cotangents)).get, range(len(values)))))
+        by_index = dict(zip(inexact, cotangents))
+        return call.pull_back([by_index.get(index) for index in range(len(values))])
 
     slopes = list(map(ops.zeros_like, values))
     transposed = Taped("jvp", backward_pass, [slopes[index] for index in inexact])
     for index, slope in zip(inexact, transposed.pull_back(along)):
         slopes[index] = slope
-    return call.value, structure.unflatten(slopes), *[call.aux] * has_aux
+    tangent = structure.unflatten(slopes)
+    return (call.value, tangent, call.aux) if has_aux else (call.value, tangent)
 
 
 def hvp(f: Callable[..., Any], primals: Sequence[Any], tangents: Sequence[Any]) -> Any:
@@ -73,7 +76,7 @@ def hvp(f: Callable[..., Any], primals: Sequence[Any], tangents: Sequence[Any]) 
 def _paired(name: str, primals: Any, tangents: Any) -> tuple[tuple[Any, ...], list[Any]]:
     if not (isinstance(primals, tuple | list) and isinstance(tangents, tuple | list)):
         raise TypeError(f"{name}: the primals and the tangents must be tuples; write (x,) for x")
-    primals = jax.tree.map(ops.conversion.operand, tuple(primals))
+    primals = jax.tree.map(operand, tuple(primals))
     return primals, directions(f"{name}: tangents", tuple(tangents), primals, "the primals")
 
 
