@@ -25,6 +25,11 @@ def broadcast_shapes(*shapes: Shape) -> Shape:
         ) from None
 
 
+def broadcasts_to(small: Shape, large: Shape) -> bool:
+    """Say whether one shape broadcasts to another, without changing it."""
+    return len(small) <= len(large) and all(a in (1, b) for a, b in zip(small[::-1], large[::-1]))
+
+
 def is_one(value: Any) -> bool:
     """Tell a single number, of any type, from a sequence."""
     return not isinstance(value, Sequence) and not getattr(value, "ndim", 0)

@@ -53,6 +53,12 @@ def with_ndim(a: TensorLike, at_least: int) -> Tensor:
     return reshape(a, (1,) * (at_least - a.ndim) + a.shape)
 
 
+def laid_along(values: TensorLike, axis: int, ndim: int) -> Tensor:
+    """Lay the elements of `values` along one of `ndim` axes, ready to broadcast."""
+    values = operand(values)
+    return reshape(values, [values.size if i == axis else 1 for i in range(ndim)])
+
+
 def _each(function: Callable[[TensorLike], Tensor], arys: Sequence[TensorLike]) -> Any:
     return function(arys[0]) if len(arys) == 1 else tuple(map(function, arys))
 

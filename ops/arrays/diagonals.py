@@ -66,7 +66,8 @@ def tri(N: int, M: int | None = None, k: int = 0, dtype: DTypeLike | None = None
 def _numbers_of(op_name: str, shape: Shape) -> Tensor:
     if not shape:
         raise ValueError(f"{op_name}: a 0-d tensor has no triangle; give a matrix")
-    return _numbers(op_name, shape[-2:][0], shape[-1])
+    rows = shape[-2] if len(shape) > 1 else shape[0]  # a vector is repeated, to make a square
+    return _numbers(op_name, rows, shape[-1])
 
 
 def tril(m: TensorLike, k: int = 0) -> Tensor:

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import Any
 
 import jax.numpy as jnp
 import numpy as np
 from numpy.typing import DTypeLike
 
-from gradtape.ops.conversion import as_dtype, operand
-from gradtape.tape import TensorLike, promotion
+from gradtape.ops.conversion import as_dtype, asarray, operand
+from gradtape.tape import Tensor, TensorLike, promotion
 from gradtape.tape.engine import DType, Spec, spec_of
 from gradtape.tape.engine.spec import SCALAR_SPECS
 
@@ -27,6 +28,13 @@ def result_type(*arrays_and_dtypes: TensorLike | DTypeLike) -> DType:
     if not arrays_and_dtypes:
         raise ValueError("result_type: got no arguments; give at least one tensor or dtype")
     return promotion.promote(*[_spec("result_type", x) for x in arrays_and_dtypes])
+
+
+def in_common_dtype(values: Iterable[TensorLike]) -> list[Tensor]:
+    """Make tensors of one dtype, which a Python scalar among the values does not widen."""
+    values = list(values)
+    dtype = result_type(*values) if values else None
+    return [asarray(x, dtype) for x in values]
 
 
 def can_cast(from_: TensorLike | DTypeLike, to: DTypeLike, casting: Any = "safe") -> bool:

@@ -24,8 +24,6 @@ from gradtape.tape.engine import Array, DType, Op, Shape, Spec, spec_of
 from gradtape.tape.record import record
 from gradtape.tape.tensor import Operand
 
-__all__: list[str] = []
-
 _FEW_VALUES = 1024
 _ENTRIES = {":": slice(None), "n": None, ".": Ellipsis}
 

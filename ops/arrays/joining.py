@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from gradtape.ops.arrays.axes import atleast_3d, with_ndim
-from gradtape.ops.arrays.dtypes import result_type
+from gradtape.ops.arrays.dtypes import in_common_dtype
 from gradtape.ops.arrays.manipulation import concatenate, split
 from gradtape.ops.arrays.ranges import arange, linspace
 from gradtape.ops.conversion import asarray, operand
@@ -22,9 +22,8 @@ __all__ = [
 
 
 def _joined(parts: Sequence[TensorLike], ndim: int, axis: int) -> Tensor:
-    """Join parts that may lack leading axes. A Python scalar among them widens nothing."""
-    dtype = result_type(*parts) if len(parts) else None
-    return concatenate([with_ndim(asarray(x, dtype), ndim) for x in parts], axis)
+    """Join parts that may lack leading axes."""
+    return concatenate([with_ndim(x, ndim) for x in in_common_dtype(parts)], axis)
 
 
 def hstack(tup: Sequence[TensorLike]) -> Tensor:
@@ -101,7 +100,7 @@ class Joiner:
 
 r_ = Joiner("r_", lambda parts: _joined(parts, 1, 0))
 """`r_[a, 0, b]` joins along the first axis."""
-c_ = Joiner("c_", lambda parts: concatenate(list(map(_as_columns, parts)), -1))
+c_ = Joiner("c_", lambda parts: concatenate(list(map(_as_columns, in_common_dtype(parts))), -1))
 """`c_[a, b]` joins along the last axis, taking vectors as columns."""
 
 

@@ -8,12 +8,14 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from gradtape.ops.arrays.dtypes import result_type
+from gradtape.ops.arrays.dtypes import in_common_dtype
+from gradtape.ops.arrays.keys import on_axis
 from gradtape.ops.conversion import asarray, operand
 from gradtape.ops.define import ANY, define
 from gradtape.ops.shapes import (
     Axes,
     ShapeLike,
+    broadcasts_to,
     integers,
     is_one,
     normalize_axes,
@@ -31,8 +33,7 @@ __all__ = [
 
 
 def _broadcast_spec(x: Spec, shape: Shape) -> Spec:
-    fits = x.ndim <= len(shape) and all(a in (1, b) for a, b in zip(x.shape[::-1], shape[::-1]))
-    if not fits or any(length < 0 for length in shape):
+    if not broadcasts_to(x.shape, shape) or any(length < 0 for length in shape):
         raise ValueError(
             f"shape {x.shape} does not broadcast to {shape}: counting from the last axis, each "
             "length must be the same or 1. Reshape it first"
@@ -66,7 +67,7 @@ def _split(xp: Any, x: Array, sizes: Shape, axis: int) -> list[Array]:
 @functools.lru_cache(maxsize=256)
 def _split_keys(sizes: Shape, axis: int) -> list[tuple[slice, ...]]:
     bounds = itertools.pairwise(itertools.accumulate(sizes, initial=0))
-    return [(*[slice(None)] * axis, slice(start, stop)) for start, stop in bounds]
+    return [on_axis(axis, slice(start, stop)) for start, stop in bounds]
 
 
 def _split_specs(x: Spec, sizes: Shape, axis: int) -> tuple[Spec, ...]:
@@ -172,8 +173,7 @@ def _to_join(op_name: str, arrays: Sequence[TensorLike]) -> tuple[list[Any], int
 def concatenate(arrays: Sequence[TensorLike], /, axis: int | None = 0) -> Tensor:
     """Join tensors along an existing axis. With `axis=None`, flatten them first."""
     if axis is None:
-        dtype = result_type(*arrays) if len(arrays) else None  # so that scalars stay weak
-        return concatenate([reshape(asarray(x, dtype), -1) for x in arrays])
+        return concatenate([reshape(x, -1) for x in in_common_dtype(arrays)])
     operands, ndim = _to_join("ConcatV2", arrays)
     return record(CONCAT(axis=normalize_axis("ConcatV2", axis, ndim)), *operands)
 
@@ -207,7 +207,7 @@ def split(ary: TensorLike, indices_or_sections: ShapeLike, axis: int = 0) -> lis
     parts = [slice(start, stop) for start, stop in itertools.pairwise([0, *cuts, length])]
     sizes = tuple(len(range(length)[part]) for part in parts)
     if sum(sizes) != length:  # the indices go backwards, so parts overlap
-        return [ary[(slice(None),) * axis + (part,)] for part in parts]
+        return [ary[on_axis(axis, part)] for part in parts]
     return split_sizes(ary, sizes, axis)
 
 

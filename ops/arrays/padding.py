@@ -16,7 +16,7 @@ from gradtape.ops.arrays.ranges import linspace
 from gradtape.ops.arrays.rearranging import flip
 from gradtape.ops.conversion import asarray
 from gradtape.ops.define import define
-from gradtape.ops.shapes import normalize_axis
+from gradtape.ops.shapes import broadcasts_to, normalize_axis
 from gradtape.tape import Tensor, TensorLike
 from gradtape.tape.engine import Array, Shape, Spec, spec_of
 from gradtape.tape.record import record
@@ -135,7 +135,7 @@ def pad(
 
 def _pairs_shape(what: str, shape: Shape, ndim: int) -> Shape:
     """Return the shape of a (before, after) pair for each axis, if `shape` broadcasts to it."""
-    if len(shape) > 2 or any(n not in (1, want) for n, want in zip(shape[::-1], (2, ndim))):
+    if not broadcasts_to(shape, (ndim, 2)):
         raise ValueError(
             f"pad: {what} of shape {shape} do not fit {ndim} axes; give one number, one "
             "(before, after) pair, or a pair for each axis"

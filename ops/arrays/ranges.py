@@ -8,17 +8,16 @@ from typing import Any, Literal, overload
 import numpy as np
 from numpy.typing import DTypeLike
 
-from gradtape.ops.arrays.axes import broadcast_arrays, moveaxis
+from gradtape.ops.arrays.axes import broadcast_arrays, laid_along, moveaxis
 from gradtape.ops.arrays.dtypes import result_type
-from gradtape.ops.arrays.manipulation import reshape
-from gradtape.ops.conversion import Device, as_dtype, asarray, astype, check_device, operand
+from gradtape.ops.conversion import Device, as_dtype, asarray, astype, check_device
 from gradtape.ops.define import INT64, define, float64_if_exact
+from gradtape.ops.elementwise.powers import power
 from gradtape.ops.elementwise.selection import where
-from gradtape.ops.shapes import lengths
+from gradtape.ops.shapes import integer, is_one, lengths
 from gradtape.tape import Tensor, TensorLike
 from gradtape.tape.engine import spec_of
 from gradtape.tape.record import record
-from gradtape.tape.table import ops
 from gradtape.tape.tensor import Operand
 
 __all__ = ["arange", "linspace", "logspace", "meshgrid"]
@@ -60,12 +59,6 @@ def arange(
     return asarray(np.arange(*bounds, dtype=None if dtype is None else as_dtype("arange", dtype)))
 
 
-def along(values: TensorLike, axis: int, ndim: int) -> Tensor:
-    """Lay the elements of `values` along one of `ndim` axes, ready to broadcast."""
-    values = operand(values)
-    return reshape(values, [values.size if i == axis else 1 for i in range(ndim)])
-
-
 @overload
 def linspace(
     start: TensorLike, stop: TensorLike, num: int = ..., endpoint: bool = ...,
@@ -91,7 +84,7 @@ def linspace(
 ) -> Tensor | tuple[Tensor, Tensor]:
     """Return `num` evenly spaced values from `start` to `stop`; with `retstep`, their step too."""
     check_device("linspace", device)
-    (num,) = lengths("linspace", num)
+    (num,) = lengths("linspace", integer("linspace", "num", num), "num")
     working = float64_if_exact(result_type(start, stop))
     first, last = astype(start, working), astype(stop, working)
     intervals = num - 1 if endpoint else num
@@ -117,9 +110,9 @@ def logspace(
     axis: int = 0,
 ) -> Tensor:
     """Return `base` to each power in `linspace(start, stop, num)`."""
-    if np.ndim(base := base if isinstance(base, int | float) else operand(base)):
+    if not is_one(base):
         start, stop, base = broadcast_arrays(start, stop, base)
-    return asarray(moveaxis(ops.power(base, linspace(start, stop, num, endpoint)), 0, axis), dtype)
+    return asarray(moveaxis(power(base, linspace(start, stop, num, endpoint)), 0, axis), dtype)
 
 
 def meshgrid(
@@ -134,5 +127,5 @@ def meshgrid(
     axes = list(range(len(xi)))
     if indexing == "xy":
         axes[:2] = reversed(axes[:2])
-    grids = tuple(along(x, axis, len(xi)) for x, axis in zip(xi, axes))
+    grids = tuple(laid_along(x, axis, len(xi)) for x, axis in zip(xi, axes))
     return grids if sparse else broadcast_arrays(*grids)

@@ -17,6 +17,7 @@ from gradtape.ops.define import define
 from gradtape.ops.shapes import (
     Axes,
     ShapeLike,
+    integer,
     integers,
     is_one,
     lengths,
@@ -69,7 +70,7 @@ def flipud(m: TensorLike) -> Tensor:
 
 def rot90(m: TensorLike, k: int = 1, axes: Sequence[int] = (0, 1)) -> Tensor:
     """Make `k` quarter turns, from the first of two axes towards the second."""
-    m = operand(m)
+    m, k = operand(m), integer("rot90", "k", k)
     plane = normalize_axes("rot90", axes, m.ndim)
     if len(plane) != 2:
         raise ValueError(f"rot90: axes {axes} are not a plane; give two axes")

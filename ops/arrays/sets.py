@@ -1,4 +1,4 @@
-"""Which elements are nonzero, distinct, or members of a set.
+"""Which elements are nonzero, distinct, or members of a set, and how often each occurs.
 
 Except for `isin`, the shape of the result depends on the values. So these functions read them, and
 cannot be used inside a transform that traces, such as `vmap`.
@@ -11,17 +11,19 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gradtape.ops.arrays.axes import ravel
-from gradtape.ops.arrays.creation import full
+from gradtape.ops.arrays.creation import full, zeros
 from gradtape.ops.arrays.sorting import searchsorted, sort
 from gradtape.ops.arrays.taking import take
-from gradtape.ops.conversion import asarray, operand
-from gradtape.ops.shapes import normalize_axis
+from gradtape.ops.bounds import in_range
+from gradtape.ops.conversion import asarray, astype, operand
+from gradtape.ops.define import float64_if_exact
+from gradtape.ops.shapes import integer, lengths, normalize_axis
 from gradtape.tape import Tensor, TensorLike
 from gradtape.tape.engine.spec import BFLOAT16
 
 __all__ = [
     "nonzero", "flatnonzero", "argwhere", "unique", "unique_all", "unique_counts",
-    "unique_inverse", "unique_values", "isin",
+    "unique_inverse", "unique_values", "bincount", "isin",
 ]  # fmt: skip
 
 
@@ -102,6 +104,19 @@ def unique_inverse(x: TensorLike, /) -> UniqueInverseResult:
 def unique_values(x: TensorLike, /) -> Tensor:
     """Return the distinct elements, sorted. Each NaN is distinct."""
     return asarray(unique(x, equal_nan=False))
+
+
+def bincount(x: TensorLike, /, weights: TensorLike | None = None, minlength: int = 0) -> Tensor:
+    """Count how often each integer from 0 up occurs in a vector, or add up its weights."""
+    x = operand(x)
+    if x.ndim != 1 or (weights is not None and operand(weights).shape != x.shape):
+        raise ValueError(f"bincount: x has shape {x.shape}; give a vector, and a weight for each")
+    x = astype(x, int) if x.dtype == bool or not x.size else x
+    (at_least,) = lengths("bincount", integer("bincount", "minlength", minlength), "minlength")
+    bins = max(at_least, int(x._read().max(initial=0)) + 1) if x.size else at_least
+    terms = asarray(1 if weights is None else weights)
+    dtype = terms.dtype if weights is None else float64_if_exact(terms.dtype)
+    return zeros(bins, dtype).at[in_range("bincount: value", x, 0, bins)].add(terms)
 
 
 def isin(

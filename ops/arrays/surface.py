@@ -5,6 +5,7 @@ from gradtape.ops.arrays.constants import *
 from gradtape.ops.arrays.creation import *
 from gradtape.ops.arrays.diagonals import *
 from gradtape.ops.arrays.dtypes import *
+from gradtape.ops.arrays.editing import *
 from gradtape.ops.arrays.joining import *
 from gradtape.ops.arrays.manipulation import *
 from gradtape.ops.arrays.padding import *

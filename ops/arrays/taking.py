@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from gradtape.ops.arrays.axes import broadcast_arrays, flat_unless_axis, ravel
-from gradtape.ops.arrays.dtypes import result_type
+from gradtape.ops.arrays.dtypes import in_common_dtype
 from gradtape.ops.arrays.indexing import GATHER, SCATTER
 from gradtape.ops.arrays.keys import on_axis
 from gradtape.ops.arrays.manipulation import stack
@@ -77,7 +77,7 @@ def choose(a: TensorLike, choices: Sequence[TensorLike], *, mode: str = "raise")
     numbers = in_range(
         "choose: index", _brought_in("choose", a, len(choices), mode), 0, len(choices)
     )
-    numbers, *options = broadcast_arrays(numbers, *choices)
+    numbers, *options = broadcast_arrays(numbers, *in_common_dtype(choices))
     return at_lanes(stack(options), numbers[None], 0)[0]
 
 
@@ -103,8 +103,7 @@ def select(
             f"select: got {len(condlist)} conditions and {len(choicelist)} choices; give one "
             "choice for each condition, and at least one"
         )
-    dtype = result_type(*choicelist, default)
-    result = asarray(default, dtype)
-    for condition, choice in reversed(list(zip(condlist, choicelist))):
-        result = where(condition, asarray(choice, dtype), result)
+    *choices, result = in_common_dtype([*choicelist, default])
+    for condition, choice in reversed(list(zip(condlist, choices))):
+        result = where(condition, choice, result)
     return result

@@ -19,13 +19,12 @@ from gradtape.ops.arrays.manipulation import broadcast_to, reshape
 from gradtape.ops.conversion import asarray, astype, operand
 from gradtape.ops.define import BOOL, INT64, define
 from gradtape.ops.elementwise.selection import where
+from gradtape.ops.shapes import broadcasts_to
 from gradtape.tape import Tensor, TensorLike
 from gradtape.tape.engine import Array, DType, Shape, Spec, spec_of
 from gradtape.tape.promotion import RANK
 from gradtape.tape.record import record
 from gradtape.tape.tensor import Operand
-
-__all__: list[str] = []
 
 
 def _set_slice(xp: Any, x: Array, values: Array, *starts: Array, window: Window) -> Array:
@@ -146,10 +145,10 @@ def _converted(method: str, values: TensorLike, x: Operand) -> Tensor:
 
 def _fitted(method: str, new: Tensor, picked: Shape) -> Tensor:
     """Check that values broadcast to the elements that were picked, and drop spare axes."""
-    padded = (1,) * (new.ndim - len(picked)) + picked
-    if any(have not in (1, want) for have, want in zip(new.shape[::-1], padded[::-1])):
+    spare = new.ndim - len(picked)
+    if not broadcasts_to(new.shape, (1,) * spare + picked):
         raise ValueError(
             f"at[].{method}: values of shape {new.shape} do not broadcast to the key's shape, "
             f"{picked}; reshape them"
         )
-    return reshape(new, new.shape[new.ndim - len(picked) :]) if new.ndim > len(picked) else new
+    return reshape(new, new.shape[spare:]) if spare > 0 else new

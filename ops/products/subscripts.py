@@ -81,15 +81,19 @@ def lengths_of(inputs: list[Labels], shapes: tuple[Shape, ...]) -> dict[Any, int
     lengths: dict[Any, int] = {}
     for labels, shape in zip(inputs, shapes):
         for label, length in zip(labels, shape):
-            known = shape[labels.index(label)]
-            if known == length != 1 and lengths.get(label, 1) != 1:
-                known = lengths[label]
-            if known != length:
-                name = repr(label) if isinstance(label, str) else "an axis under '...'"
-                raise ValueError(
-                    f"einsum: {name} has both length {known} and length {length}, in shapes "
-                    f"{' and '.join(map(str, shapes))}; reshape an operand, or use another label"
-                )
-            if lengths.get(label, 1) == 1:
+            own, known = shape[labels.index(label)], lengths.get(label, 1)
+            if length != own:
+                raise _mismatch(label, own, length, shapes)
+            if known == 1:
                 lengths[label] = length
+            elif length not in (1, known):
+                raise _mismatch(label, known, length, shapes)
     return lengths
+
+
+def _mismatch(label: Any, first: int, second: int, shapes: tuple[Shape, ...]) -> ValueError:
+    name = repr(label) if isinstance(label, str) else "an axis under '...'"
+    return ValueError(
+        f"einsum: {name} has both length {first} and length {second}, in shapes "
+        f"{' and '.join(map(str, shapes))}; reshape an operand, or use another label"
+    )

@@ -7,20 +7,15 @@ import math
 import numpy as np
 
 from gradtape.ops.conversion import operand
-from gradtape.ops.shapes import ShapeLike, integers
+from gradtape.ops.shapes import ShapeLike, lengths
+from gradtape.ops.shapes import broadcasts_to as broadcasts_to
 from gradtape.tape import TensorLike
 from gradtape.tape.engine import Shape
 
 
-def broadcasts_to(small: Shape, large: Shape) -> bool:
-    return len(small) <= len(large) and all(a in (1, b) for a, b in zip(small[::-1], large[::-1]))
-
-
 def draw_shape(name: str, shape: ShapeLike, **parameters: Shape) -> Shape:
     """Return the shape of a draw, to which the shape of each parameter must broadcast."""
-    shape = integers(name, "shape", shape)
-    if any(length < 0 for length in shape):
-        raise ValueError(f"{name}: shape {shape} has a negative length; lengths start at 0")
+    shape = lengths(name, shape)
     for what, own in parameters.items():
         if not broadcasts_to(own, shape):
             raise ValueError(

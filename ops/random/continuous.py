@@ -39,7 +39,7 @@ def _exponential(xp: Any, key: Array, shape: Shape, dtype: DType) -> Array:
     return -xp.log(bits.open_fraction(bits.words(xp, key, shape), _working(dtype)))
 
 
-def _gumbel(xp: Any, key: Array, shape: Shape, dtype: DType) -> Array:
+def standard_gumbel(xp: Any, key: Array, shape: Shape, dtype: DType) -> Array:
     return -xp.log(_exponential(xp, key, shape, dtype))
 
 
@@ -75,7 +75,7 @@ def _standard(name: str, compute: Callable[..., Array], **options: Any) -> Op:
 
 UNIFORM = _standard("RandomUniform", _uniform)
 EXPONENTIAL = _standard("RandomExponential", _exponential)
-GUMBEL = _standard("RandomGumbel", _gumbel)
+GUMBEL = _standard("RandomGumbel", standard_gumbel)
 NORMAL = _standard("RandomStandardNormal", _normal)
 TRUNCATED_NORMAL = _standard("TruncatedNormal", _truncated, xla_only=True)
 

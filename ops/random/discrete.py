@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from gradtape.ops import shapes
-from gradtape.ops.arrays.indexing import getitem
+from gradtape.ops.arrays.keys import on_axis
 from gradtape.ops.arrays.manipulation import reshape
 from gradtape.ops.arrays.sorting import stable_order
 from gradtape.ops.conversion import as_dtype, astype, operand
@@ -17,7 +17,7 @@ from gradtape.ops.define import FLOAT64, INT64, define
 from gradtape.ops.elementwise.logic import less
 from gradtape.ops.random import bits
 from gradtape.ops.random.arguments import draw_shape, require_within, shape_of
-from gradtape.ops.random.continuous import UNIFORM
+from gradtape.ops.random.continuous import UNIFORM, standard_gumbel
 from gradtape.ops.random.state import next_key
 from gradtape.ops.shapes import ShapeLike
 from gradtape.tape import Tensor, TensorLike
@@ -43,7 +43,7 @@ def _shuffle(xp: Any, key: Array, count: int) -> Array:
 
 def _race(xp: Any, key: Array, logits: Array, shape: Shape) -> Array:
     """Add Gumbel noise to logits. The largest sum is a draw from their softmax."""
-    return logits - xp.log(-xp.log(bits.open_fraction(bits.words(xp, key, shape), FLOAT64)))
+    return logits + standard_gumbel(xp, key, shape, FLOAT64)
 
 
 def _evidence(valid: Array) -> Array:
@@ -143,9 +143,7 @@ def _population(name: str, a: TensorLike, axis: int) -> tuple[Operand | None, in
 
 
 def _pick(population: Operand | None, axis: int, indices: Tensor) -> Tensor:
-    return (
-        indices if population is None else getitem(population, (slice(None),) * axis + (indices,))
-    )
+    return indices if population is None else population[on_axis(axis, indices)]
 
 
 def permutation(x: TensorLike, axis: int = 0) -> Tensor:

@@ -5,7 +5,6 @@ A draw is an op of a key, and the key is data. So a step that draws is the same 
 
 from __future__ import annotations
 
-import operator
 from typing import Any
 
 import numpy as np
@@ -39,7 +38,7 @@ def seed(n: int) -> None:
         raise TypeError(f"seed: the seed is {n!r}; give an integer")
     if not 0 <= n < 2**64:
         raise ValueError(f"seed: {n} is out of range; use a seed from 0 to 2**64 - 1")
-    state.assign(np.array(operator.index(n), bits.KEY))
+    state.assign(np.array(n, bits.KEY))
 
 
 def next_key() -> Tensor:

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from gradtape.ops.arrays.manipulation import broadcast_to, concatenate, reshape
+from gradtape.ops.arrays.axes import laid_along
+from gradtape.ops.arrays.manipulation import broadcast_to, concatenate
 from gradtape.ops.conversion import asarray, astype, operand
 from gradtape.ops.define import float64_if_exact
 from gradtape.ops.reductions import basic
@@ -17,10 +18,6 @@ __all__ = ["diff", "gradient", "trapezoid"]
 def _neighbours(x: Operand, axis: int) -> tuple[Tensor, Tensor]:
     """Return all but the last element along an axis, and all but the first."""
     return along(x, axis, None, -1), along(x, axis, 1, None)
-
-
-def _laid_along(vector: Operand, axis: int, ndim: int) -> Tensor:
-    return reshape(vector, (vector.size, *[1] * (ndim - 1 - axis)))
 
 
 def diff(
@@ -93,14 +90,19 @@ def _derivative(f: Tensor, spacing: Operand, axis: int, edge_order: int) -> Tens
             f"gradient: a spacing of shape {spacing.shape} does not fit axis {axis} of shape "
             f"{f.shape}; give a number, or {length} coordinates"
         )
+    if spacing._spec.kind == "c" and f._spec.kind != "c":
+        raise TypeError(
+            f"gradient: a spacing is {spacing.dtype}, but the samples are {f.dtype}; convert them "
+            "with .astype(complex)"
+        )
     spacing = astype(spacing, float64_if_exact(spacing.dtype))
     widths = diff(spacing) if spacing.ndim else broadcast_to(spacing, length - 1)
-    widths = _laid_along(astype(widths, f.dtype), axis, f.ndim)
+    widths = laid_along(astype(widths, f.dtype), axis, f.ndim)
     slopes = diff(f, axis=axis) / widths
 
     # The parabola through three samples has the slope of each interval at that interval's middle.
     left, right = _neighbours(slopes, axis)
-    left_width, right_width = _neighbours(widths, 0)
+    left_width, right_width = _neighbours(widths, axis)
     span = left_width + right_width
     if spacing.ndim:
         centre = (right_width * left + left_width * right) / span
@@ -121,6 +123,6 @@ def trapezoid(
     axis = normalize_axis("trapezoid", axis, y.ndim)
     if x is not None:
         x = operand(x)
-        dx = _laid_along(diff(x), axis, y.ndim) if x.ndim == 1 else diff(x, axis=axis - y.ndim)
+        dx = laid_along(diff(x), axis, y.ndim) if x.ndim == 1 else diff(x, axis=axis - y.ndim)
     before, after = _neighbours(y, axis)
     return basic.sum((before + after) * dx / 2.0, axis - y.ndim)

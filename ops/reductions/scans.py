@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from gradtape.ops.arrays.creation import full
+from gradtape.ops.arrays.keys import on_axis
 from gradtape.ops.arrays.manipulation import concatenate, reshape
 from gradtape.ops.conversion import astype, operand
 from gradtape.ops.define import ANY, common, define
@@ -53,7 +54,7 @@ def _product_of_others(xp: Any, x: Array, axis: int) -> Array:
     def without_dividing() -> Array:
         def before(x: Array) -> Array:
             padded = xp.concatenate([xp.ones_like(total), x], axis)
-            return _cumprod(xp, padded, axis)[(slice(None),) * axis + (slice(-1),)]
+            return _cumprod(xp, padded, axis)[on_axis(axis, slice(-1))]
 
         return before(x) * xp.flip(before(xp.flip(x, axis)), axis)
 
@@ -83,9 +84,9 @@ def recurrence(terms: Tensor, links: Tensor, axis: int, reverse: bool) -> Tensor
     return record(RECURRENCE(axis=axis, reverse=reverse), terms, links) if terms.size else terms
 
 
-def along(x: Operand, axis: int, start: int | None, stop: int | None, step: int = 1) -> Tensor:
+def along(x: Operand, axis: int, start: int | None, stop: int | None) -> Tensor:
     """Slice one axis, which is counted from the front."""
-    return x[(slice(None),) * axis + (slice(start, stop, step),)]
+    return x[on_axis(axis, slice(start, stop))]
 
 
 def _scan(

@@ -31,6 +31,8 @@ EDGES = [
     lambda xp: xp.r_[1:4, 0:1:3j, 7], lambda xp: xp.c_[X, [1, 2]], lambda xp: xp.append([], 1),
     lambda xp: xp.insert([1, 2], 1, [5, 6]), lambda xp: xp.insert([1, 2], [0, 2], 5),
     lambda xp: xp.bincount(np.zeros(0, int), minlength=2), lambda xp: xp.bincount([2, 0, 2]),
+    lambda xp: xp.choose([0, 1], [HALF, 0.5]), lambda xp: xp.c_[HALF[:1], 0.5],
+    lambda xp: xp.indices([2, 1], bool), lambda xp: xp.indices([2, 0], np.int8),
 ]  # fmt: skip
 
 
@@ -77,6 +79,12 @@ def test_shapes_may_be_any_sequence_of_integers():
         )
         assert {y.shape for y in made} == {(2, 3)}
     assert len(gt.split(X, gt.asarray(2))) == 2
+
+
+def test_insert_takes_a_mask():
+    mask = np.array([True, False, True])
+    assert gt.insert([1, 2, 3], mask, [8, 9]).tolist() == [8, 1, 2, 9, 3]
+    assert gt.insert([1, 2, 3], gt.asarray(~mask), [8, 9]).tolist() == [1, 8, 9, 2, 3]
 
 
 def test_pad_takes_widths_by_axis():
@@ -131,6 +139,9 @@ def test_only_the_device_in_use_is_accepted():
         (lambda: gt.take_along_axis(X, [[3]], 1), IndexError, "take_along_axis: index 3"),
         (lambda: gt.choose([-1], [1, 2]), IndexError, "choose: index -1"),
         (lambda: gt.bincount([1, -1]), IndexError, "bincount: value -1"),
+        (lambda: gt.bincount([1], minlength=[3, 4]), TypeError, "bincount: minlength is"),
+        (lambda: gt.linspace(0, 1, [3, 4]), TypeError, "linspace: num is"),
+        (lambda: gt.rot90(X, 1.5), TypeError, "rot90: k is 1.5"),
         (lambda: gt.partition(X, 3), IndexError, "kth 3"),
         (lambda: gt.sort(X, kind="bogo"), ValueError, "kind is 'bogo'"),
         (lambda: gt.searchsorted(X, 1), ValueError, "sorted vector"),

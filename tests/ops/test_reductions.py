@@ -118,6 +118,7 @@ def test_long_float32_sums_stay_accurate(mode):
         (lambda: gt.gradient([1, 2], edge_order=2), ValueError, "at least 3 samples"),
         (lambda: gt.gradient([1, 2], edge_order=3), ValueError, "edge_order is 3"),
         (lambda: gt.gradient([1, 2], [1, 2, 3]), ValueError, "2 coordinates"),
+        (lambda: gt.gradient([1, 2], 1j), TypeError, "a spacing is complex128"),
         (lambda: gt.interp(0, [0, 1], [0]), ValueError, r"interp: xp has shape \(2,\)"),
         (lambda: gt.interp(1j, [0], [0]), TypeError, "only fp may be complex"),
         (lambda: gt.interp(0, [0], [0], period=0), ValueError, "interp: period is 0"),
