@@ -7,15 +7,28 @@ from typing import Any
 
 from gradtape import ops
 from gradtape.gradients import masks
-from gradtape.gradients.define import formulas
+from gradtape.gradients.define import formulas, not_differentiable
+from gradtape.ops.elementwise.selection import wins
 from gradtape.tape import Tensor
 from gradtape.tape.engine import Op
 from gradtape.tape.masks import Masked, plain, rules
 
 
-def _unless(lost: Tensor, g: Tensor, x: Tensor, y: Tensor) -> Tensor:
-    """Pass `g` on, except where this operand lost. A NaN never loses, and a tie gets half."""
-    return masks.select(~lost, ops.where(x == y, 0.5 * g, g))
+def _share(g: Tensor, x: Tensor, y: Tensor, larger: bool) -> Tensor:
+    """Give `x` all of `g` where it wins, or half where `y` does too."""
+    return masks.select(wins(x, y, larger), ops.where(wins(y, x, larger), 0.5 * g, g))
+
+
+def _clip(g: Tensor, x: Tensor, low: Tensor, high: Tensor, out: Tensor) -> Tensor:
+    return masks.select(wins(x, low, larger=True) & wins(x, high, larger=False), g)
+
+
+def _clip_low(g: Tensor, x: Tensor, low: Tensor, high: Tensor, out: Tensor) -> Tensor:
+    return masks.select(~wins(x, low, larger=True) & wins(low, high, larger=False), g)
+
+
+def _clip_high(g: Tensor, x: Tensor, low: Tensor, high: Tensor, out: Tensor) -> Tensor:
+    return masks.select(~wins(ops.maximum(x, low), high, larger=False), g)
 
 
 formulas(
@@ -26,20 +39,16 @@ formulas(
 )
 formulas(
     "Maximum",
-    lambda g, x, y, out: _unless(x < y, g, x, y),
-    lambda g, x, y, out: _unless(y < x, g, x, y),
+    lambda g, x, y, out: _share(g, x, y, larger=True),
+    lambda g, x, y, out: _share(g, y, x, larger=True),
 )
 formulas(
     "Minimum",
-    lambda g, x, y, out: _unless(x > y, g, x, y),
-    lambda g, x, y, out: _unless(y > x, g, x, y),
+    lambda g, x, y, out: _share(g, x, y, larger=False),
+    lambda g, x, y, out: _share(g, y, x, larger=False),
 )
-formulas(
-    "ClipByValue",
-    lambda g, x, low, high, out: masks.select(~((x < low) | (x > high)), g),
-    lambda g, x, low, high, out: masks.select((x < low) & (low <= high), g),
-    lambda g, x, low, high, out: masks.select((x > high) | (low > high), g),
-)
+formulas("ClipByValue", _clip, _clip_low, _clip_high)
+not_differentiable("Wins")
 
 
 def _where_on_masks(op: Op, operands: Sequence[Any]) -> Tensor:

@@ -8,7 +8,7 @@ from typing import Any
 import jax.numpy as jnp
 
 from gradtape.ops.conversion import asarray, astype, imag, operand, real
-from gradtape.ops.define import ANY, BOOL, REAL, elementwise
+from gradtape.ops.define import ANY, BOOL, REAL, boolean, elementwise
 from gradtape.ops.elementwise.logic import isnan
 from gradtape.ops.elementwise.operands import result_dtype
 from gradtape.tape import Tensor, TensorLike
@@ -23,10 +23,15 @@ def _clip(xp: Any, x: Array, low: Array, high: Array) -> Array:
     return xp.minimum(xp.maximum(x, low), high)
 
 
+def _wins(xp: Any, x: Array, y: Array, larger: bool) -> Array:
+    return (x >= y if larger else x <= y) | xp.isnan(x)
+
+
 SELECT = elementwise("SelectV2", "where", lambda condition, x, y: [BOOL, *ANY(x, y)])
 MAXIMUM = elementwise("Maximum", "maximum", REAL)
 MINIMUM = elementwise("Minimum", "minimum", REAL)
 CLIP = elementwise("ClipByValue", _clip, REAL)
+WINS = elementwise("Wins", _wins, REAL, boolean)
 
 
 def where(condition: TensorLike, x: TensorLike, y: TensorLike, /) -> Tensor:
@@ -45,6 +50,11 @@ def maximum(x1: TensorLike, x2: TensorLike, /) -> Tensor:
 def minimum(x1: TensorLike, x2: TensorLike, /) -> Tensor:
     """Return the smaller of each pair, or NaN if either is. A tie shares the gradient equally."""
     return record(MINIMUM, x1, x2)
+
+
+def wins(x: Tensor, y: Tensor, larger: bool) -> Tensor:
+    """Say where `x` is the maximum of the two, or the minimum. A NaN wins, and in a tie both do."""
+    return record(WINS(larger=larger), x, y)
 
 
 def fmax(x1: TensorLike, x2: TensorLike, /) -> Tensor:

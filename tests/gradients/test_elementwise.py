@@ -115,6 +115,21 @@ def test_conventions_where_no_derivative_exists(mode):
     })  # fmt: skip
 
 
+def test_the_gradient_of_a_choice_goes_to_the_nan_that_it_returns(mode):
+    pairs = [[nan, 1, nan, inf], [1, nan, nan, inf]]
+    # Each operand in turn; then with crossed bounds; then several NaNs.
+    triples = [[nan, 0, 0, nan, nan, 0], [-1, nan, -1, 1, nan, nan], [1, 1, nan, -1, nan, nan]]
+    check({
+        "maximum by x": (gt.maximum, pairs, X, [1, 0, 0.5, 0.5]),
+        "maximum by y": (gt.maximum, pairs, Y, [0, 1, 0.5, 0.5]),
+        "minimum by x": (gt.minimum, pairs, X, [1, 0, 0.5, 0.5]),
+        "minimum by y": (gt.minimum, pairs, Y, [0, 1, 0.5, 0.5]),
+        "clip": (gt.clip, triples, X, [1, 0, 0, 1, 1, 0]),
+        "its lower bound": (gt.clip, triples, Y, [0, 1, 0, 0, 0, 1]),
+        "its upper bound": (gt.clip, triples, [2], [0, 0, 1, 0, 0, 0]),
+    })  # fmt: skip
+
+
 def test_a_guard_does_not_make_the_next_derivative_finite_and_wrong(mode):
     check({
         "sqrt": (lambda x: gt.sqrt(x) ** 2, [0], X, LOUD),
