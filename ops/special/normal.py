@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from gradtape.ops.elementwise.series import polynomial
 from gradtape.ops.special.define import library, special
 from gradtape.tape import Tensor, TensorLike
 from gradtape.tape.engine import Array
@@ -15,6 +16,8 @@ from gradtape.tape.record import record
 __all__ = ["erf", "erfc", "erfinv", "ndtr", "log_ndtr"]
 
 _SQRT_HALF = math.sqrt(0.5)
+_ERFCX_SERIES = [(-1) ** k * math.gamma(k + 0.5) / math.pi for k in range(16)]
+"""The asymptotic series of `z * erfcx(z)` in `1 / z**2`. From 8 on, it is exact in float64."""
 
 
 def _erfinv(xp: Any, y: Array) -> Array:
@@ -27,18 +30,26 @@ def _erfinv(xp: Any, y: Array) -> Array:
     return xp.where((xp.abs(y) > 0.9) & xp.isfinite(x), x + step, x)
 
 
+def _erfcx(xp: Any, z: Array) -> Array:
+    """Return `erfc(z) * exp(z**2)`, which does not underflow."""
+    if xp is np:
+        return library(xp).erfcx(z)
+    # JAX's own turns to the asymptotic series too late, and gives 0 near 26.6 (9.3 in float32).
+    far = polynomial(_ERFCX_SERIES, 1 / (z * z)) / z
+    return xp.where(z < 8, library(xp).erfc(z) * xp.exp(z * z), far)
+
+
 def _ndtr(xp: Any, x: Array) -> Array:
     return 0.5 * library(xp).erfc(x * -_SQRT_HALF)
 
 
 def _log_ndtr(xp: Any, x: Array) -> Array:
-    # `erfcx(z)` is `erfc(z) * exp(z**2)`, which does not underflow.
-    left = xp.log(0.5 * library(xp).erfcx(x * -_SQRT_HALF)) - 0.5 * x * x
+    left = xp.log(0.5 * _erfcx(xp, x * -_SQRT_HALF)) - 0.5 * x * x
     return xp.where(x < 0, left, xp.log1p(-_ndtr(xp, -x)))
 
 
 def _log_ndtr_slope(xp: Any, x: Array) -> Array:
-    return math.sqrt(2 / math.pi) / library(xp).erfcx(x * -_SQRT_HALF)
+    return math.sqrt(2 / math.pi) / _erfcx(xp, x * -_SQRT_HALF)
 
 
 ERF = special("Erf", "erf")

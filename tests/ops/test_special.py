@@ -39,6 +39,16 @@ def test_polygamma_refuses_an_order_that_it_lacks(n):
         special.polygamma(n, 1.0)
 
 
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_log_ndtr_and_its_slope_have_no_gap_where_ndtr_underflows(dtype, mode):
+    x = np.arange(-45, 0, 1 / 32)
+    slope = np.sqrt(2 / np.pi) / scipy.special.erfcx(-x / np.sqrt(2))
+    gradient = gt.grad(lambda x: gt.sum(special.log_ndtr(x)))(x.astype(dtype))
+    tolerance = 20 * np.finfo(dtype).eps
+    assert_allclose(special.log_ndtr(x.astype(dtype)), scipy.special.log_ndtr(x), tolerance)
+    assert_allclose(gradient, slope, tolerance)
+
+
 def test_logsumexp_at_the_edges(mode):
     rows = np.array([[0, -40], [-inf, -inf], [inf, 1], [inf, inf], [nan, 1], [1e308, 1e308]])
     expected = [np.exp(-40), -inf, inf, inf, nan, 1e308]
