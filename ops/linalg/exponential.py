@@ -51,7 +51,8 @@ def _halvings(xp: Any, a: Array) -> Array:
         sums.append(sums[-1] @ abs(a))
     first, _, third, fourth = (x.max(-1, keepdims=True, initial=0) for x in sums)
     growth = xp.fmin(first, xp.maximum(third ** (1 / 3), fourth ** (1 / 4)))
-    return xp.maximum(xp.frexp(growth)[1], 0)
+    # Any more, and the scale would be subnormal, which XLA takes for zero.
+    return xp.clip(xp.frexp(growth)[1], 0, -xp.finfo(a.dtype).minexp)
 
 
 def _exponential(xp: Any, a: Array, *directions: Array) -> Array:

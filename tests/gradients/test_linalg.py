@@ -226,6 +226,11 @@ def test_a_singular_matrix_that_is_selected_is_loud():
         assert not np.isfinite(gradient(f, np.diag([1.0, 2, 0]))).all()
 
 
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_expm_decays_at_the_lowest_float(dtype):
+    assert_array_equal(la.expm(np.finfo(dtype).min * EYE.astype(dtype)), 0)
+
+
 def test_expm_far_from_normal_and_at_zero():
     skewed = np.array([[1, 1e6, 0], [0, -1, 0], [0, 0, 2]])
     for a in (0 * W, EYE, 20 * W, skewed):
