@@ -7,6 +7,7 @@ from gradtape.ops.define import (
     BOOL,
     FLOAT64,
     INT64,
+    REAL,
     REAL_INEXACT,
     CastRule,
     boolean,
@@ -14,7 +15,6 @@ from gradtape.ops.define import (
     elementwise,
     int8_if_bool,
 )
-from gradtape.ops.define import REAL as ORDERED
 from gradtape.ops.elementwise.operands import promoted
 from gradtape.tape import Tensor, TensorLike
 from gradtape.tape.engine import DType, Spec
@@ -35,8 +35,9 @@ def _compared(usual: CastRule) -> CastRule:
         dtypes = usual(x, y)
         if (x.weak or y.weak) and dtypes[0].kind in "iu":
             return [INT64 if dtypes[0].itemsize < 8 else dtypes[0]] * 2
-        if x.inexact != y.inexact and not (y if x.inexact else x).weak and dtypes[0].kind != "c":
-            return [FLOAT64] * 2
+        integer_array = any(not (spec.inexact or spec.weak) for spec in (x, y))
+        if integer_array and (x.inexact or y.inexact) and dtypes[0].kind != "c":
+            return [FLOAT64] * 2  # arithmetic would round the integers to a narrower float
         return dtypes
 
     return cast
@@ -48,10 +49,10 @@ _SHIFTABLE = common("biu", then=int8_if_bool)
 
 EQUAL = elementwise("Equal", "equal", _compared(ANY), boolean)
 NOT_EQUAL = elementwise("NotEqual", "not_equal", _compared(ANY), boolean)
-LESS = elementwise("Less", "less", _compared(ORDERED), boolean)
-LESS_EQUAL = elementwise("LessEqual", "less_equal", _compared(ORDERED), boolean)
-GREATER = elementwise("Greater", "greater", _compared(ORDERED), boolean)
-GREATER_EQUAL = elementwise("GreaterEqual", "greater_equal", _compared(ORDERED), boolean)
+LESS = elementwise("Less", "less", _compared(REAL), boolean)
+LESS_EQUAL = elementwise("LessEqual", "less_equal", _compared(REAL), boolean)
+GREATER = elementwise("Greater", "greater", _compared(REAL), boolean)
+GREATER_EQUAL = elementwise("GreaterEqual", "greater_equal", _compared(REAL), boolean)
 IS_NAN = elementwise("IsNan", "isnan", ANY, boolean)
 IS_INF = elementwise("IsInf", "isinf", ANY, boolean)
 IS_FINITE = elementwise("IsFinite", "isfinite", ANY, boolean)
@@ -110,12 +111,12 @@ def isinf(x: TensorLike, /) -> Tensor:
 
 def isposinf(x: TensorLike) -> Tensor:
     """Say which elements are +inf."""
-    return equal(promoted("isposinf", ORDERED, x), float("inf"))
+    return equal(promoted("isposinf", REAL, x), float("inf"))
 
 
 def isneginf(x: TensorLike) -> Tensor:
     """Say which elements are -inf."""
-    return equal(promoted("isneginf", ORDERED, x), float("-inf"))
+    return equal(promoted("isneginf", REAL, x), float("-inf"))
 
 
 def isfinite(x: TensorLike, /) -> Tensor:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from gradtape.ops.conversion import asarray, astype, operand
 from gradtape.ops.define import INEXACT, REAL, REAL_INEXACT, elementwise
-from gradtape.ops.shapes import integers
+from gradtape.ops.shapes import integer
 from gradtape.tape import Tensor, TensorLike
 from gradtape.tape.record import record
 
@@ -41,7 +41,7 @@ def rint(x: TensorLike, /) -> Tensor:
 def round(a: TensorLike, decimals: int = 0) -> Tensor:
     """Round to so many decimal places, or to tens, hundreds and so on if `decimals` is negative."""
     a = operand(a)
-    (decimals,) = integers("round", "decimals", [decimals])
+    decimals = integer("round", "decimals", decimals)
     scale = 10.0 ** abs(decimals)
     if a._spec.kind in "iu":
         return asarray(a) if decimals >= 0 else astype(rint(a / scale) * scale, a.dtype)

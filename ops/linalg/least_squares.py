@@ -14,6 +14,7 @@ from gradtape.ops.linalg.matrices import (
     hermitian_from_lower,
     matrices,
     per_matrix,
+    right_hand_side,
     square,
     working_dtype,
 )
@@ -93,7 +94,8 @@ def pinv(
     """
     a = hermitian_from_lower(square("pinv", a)) if hermitian else matrices("pinv", a)
     if isinstance(rtol, EllipsisType):
-        rtol = 1e-15 if rcond is None and _epsilon(a) < 1e-15 else rcond
+        double = np.finfo(working_dtype(a.dtype)).bits == 64
+        rtol = 1e-15 if rcond is None and double else rcond
     elif rcond is not None:
         raise ValueError("pinv: both rcond and rtol are given; give one of them")
     return _pinv_and_spectrum(a, rtol)[0]
@@ -108,13 +110,9 @@ def lstsq(
     residuals are empty unless `a` is tall and of full rank. Where the rank cannot be read, as for a
     stack of matrices or inside `gt.function`, being tall is enough.
     """
-    a, b = matrices("lstsq", a), operand(b)
+    a = matrices("lstsq", a)
+    b = right_hand_side("lstsq", a, b)
     rows, columns = a.shape[-2:]
-    if b.shape[-2:][:1] != (rows,):
-        raise np.linalg.LinAlgError(
-            f"lstsq: b has shape {b.shape}, which does not fit a of shape {a.shape}; give a vector "
-            f"of length {rows}, or a matrix with that many rows"
-        )
     dtype = working_dtype(promote(a._spec, b._spec))
     # In the wider precision of the two; but a real matrix need not be factorised as a complex one.
     a = ops.astype(a, dtype if a._spec.kind == "c" else np.finfo(dtype).dtype)

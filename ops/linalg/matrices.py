@@ -17,9 +17,8 @@ from gradtape.tape.tensor import Operand
 
 def working_dtype(dtype: DType) -> DType:
     """Return the dtype that a matrix is factorised in. LAPACK has no half precision."""
-    return (
-        np.dtype(np.float32) if float64_if_exact(dtype).itemsize == 2 else float64_if_exact(dtype)
-    )
+    dtype = float64_if_exact(dtype)
+    return np.dtype(np.float32) if dtype.itemsize == 2 else dtype
 
 
 def matrix_op(name: str, compute: Callable[..., Any], infer: Callable[..., Any]) -> Op:
@@ -50,6 +49,18 @@ def square(name: str, a: TensorLike) -> Operand:
             f"{name}: shape {a.shape} is not square; give the last two axes one length"
         )
     return a
+
+
+def right_hand_side(name: str, a: Operand, b: TensorLike) -> Operand:
+    """Return `b`, once it is known to be a vector, or matrices, with as many rows as `a` has."""
+    b, rows = operand(b), a.shape[-2]
+    if not b.ndim or b.shape[0 if b.ndim == 1 else -2] != rows:
+        raise np.linalg.LinAlgError(
+            f"{name}: b has shape {b.shape}, which does not fit a of shape {a.shape}; give one "
+            f"vector of length {rows}, or matrices with that many rows (for a stack of vectors, "
+            "b[..., None])"
+        )
+    return b
 
 
 def choice(name: str, what: str, value: Any, *options: Any) -> None:

@@ -28,7 +28,7 @@ def matrix_power(a: TensorLike, n: int) -> Tensor:
     if n == 0:  # selected over `a`, so that the gradient is zero rather than missing
         return ops.where(True, on_diagonal(a), a)
     result = base = inv(a) if n < 0 else ops.asarray(a)
-    for bit in f"{abs(n):b}"[1:]:
+    for bit in f"{abs(n):b}"[1:]:  # each binary digit doubles the exponent so far, and may add 1
         result = result @ result
         if bit == "1":
             result = result @ base
@@ -42,11 +42,9 @@ def _cheapest_cuts(sides: Sequence[int]) -> dict[tuple[int, int], int]:
     for length in range(2, len(sides)):
         for start in range(len(sides) - length):
             stop = start + length
+            size = sides[start] * sides[stop]
             costs[start, stop], cuts[start, stop] = min(
-                (
-                    costs[start, cut] + costs[cut, stop] + sides[start] * sides[cut] * sides[stop],
-                    cut,
-                )
+                (costs[start, cut] + costs[cut, stop] + size * sides[cut], cut)
                 for cut in range(start + 1, stop)
             )
     return cuts
@@ -65,7 +63,8 @@ def multi_dot(arrays: Sequence[TensorLike]) -> Tensor:
             f"multi_dot: shapes {[x.shape for x in chain]} are no chain of matrices; give each "
             "two axes, or the first and last one"
         )
-    rows, columns = (first.shape[0] if first.ndim == 2 else 1), (*last.shape, 1)[1]
+    rows = first.shape[0] if first.ndim == 2 else 1
+    columns = last.shape[1] if last.ndim == 2 else 1
     cuts = _cheapest_cuts([rows, *(x.shape[0] for x in chain[1:]), columns])
 
     def product(start: int, stop: int) -> Tensor:

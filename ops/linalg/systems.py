@@ -11,7 +11,7 @@ import numpy as np
 from gradtape.ops import surface as ops
 from gradtape.ops.conversion import operand
 from gradtape.ops.linalg.elimination import factorise, same_stack, substitute
-from gradtape.ops.linalg.matrices import choice, matrix_op, square
+from gradtape.ops.linalg.matrices import choice, matrix_op, right_hand_side, square
 from gradtape.ops.shapes import broadcast_shapes, normalize_axes
 from gradtape.tape import Tensor, TensorLike
 from gradtape.tape.engine import Array, Op, Spec, spec_of
@@ -45,6 +45,7 @@ def _solve(xp: Any, a: Array, b: Array, adjoint: bool) -> Array:
 
 
 def invert(xp: Any, a: Array) -> Array:
+    """Compute `inv`."""
     return _solve(xp, a, xp.eye(a.shape[-1], dtype=a.dtype), adjoint=False)
 
 
@@ -54,13 +55,8 @@ INVERSE = matrix_op("MatrixInverse", invert, lambda a: a)
 
 
 def _record_system(name: str, op: Op, a: TensorLike, b: TensorLike) -> Tensor:
-    a, b = square(name, a), operand(b)
-    if b.shape[-2:][:1] != a.shape[-1:]:
-        raise ValueError(
-            f"{name}: b has shape {b.shape}, which does not fit a of shape {a.shape}; give one "
-            f"vector of length {a.shape[-1]}, or matrices with that many rows (for a stack of "
-            "vectors, b[..., None])"
-        )
+    a = square(name, a)
+    b = right_hand_side(name, a, b)
     if b.ndim == 1:
         return ops.squeeze(record(op, a, ops.expand_dims(b, -1)), -1)
     return record(op, a, b)

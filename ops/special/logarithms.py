@@ -8,13 +8,7 @@ from typing import Any, Literal, overload
 
 from gradtape.ops.arrays.manipulation import reshape, transpose
 from gradtape.ops.conversion import astype, operand, real, stop_gradient
-from gradtape.ops.define import (
-    QUOTIENT,
-    REAL_QUOTIENT,
-    define,
-    elementwise,
-    half_in_float32,
-)
+from gradtape.ops.define import QUOTIENT, REAL_QUOTIENT, define, elementwise, half_in_float32
 from gradtape.ops.elementwise.arithmetic import xdivy
 from gradtape.ops.elementwise.operands import promoted, result_dtype
 from gradtape.ops.elementwise.surface import abs, exp, isfinite, log, sign, where
@@ -41,7 +35,7 @@ def _logsumexp(xp: Any, x: Array, axis: int) -> Array:
 
 
 def _logsumexp_spec(x: Spec, axis: int) -> Spec:
-    return spec_of((*x.shape[:axis], 1, *x.shape[axis + 1 :]), x.dtype)
+    return spec_of(reduced_shape(x.shape, (axis,), keepdims=True), x.dtype)
 
 
 def _logit(xp: Any, p: Array) -> Array:
