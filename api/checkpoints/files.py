@@ -14,13 +14,21 @@ import fsspec
 from fsspec.implementations.local import LocalFileSystem
 
 Location: TypeAlias = "str | os.PathLike[str]"
-"""A path, or any URL that fsspec can open."""
+"""A path, or any URL with "://" that fsspec can open."""
+
+
+def _located(location: Location) -> tuple[fsspec.AbstractFileSystem, str]:
+    # In a plain path, fsspec would cut the name off at "::", and take "data:" for a protocol.
+    if "://" not in (name := os.fspath(location)):
+        return LocalFileSystem(), os.path.expanduser(name)
+    system, path = fsspec.url_to_fs(name)
+    return system, path
 
 
 @contextmanager
 def readable(location: Location) -> Iterator[Path]:
     """Give a local file with the contents of `location`."""
-    system, path = fsspec.url_to_fs(location)
+    system, path = _located(location)
     if isinstance(system, LocalFileSystem):
         open(path, "rb").close()  # Python's errors say more about a bad path than the library's
         yield Path(path)
@@ -34,7 +42,7 @@ def readable(location: Location) -> Iterator[Path]:
 @contextmanager
 def writable(location: Location) -> Iterator[Path]:
     """Give a local path to write. If the block succeeds, that file takes `location`'s place."""
-    system, path = fsspec.url_to_fs(location)
+    system, path = _located(location)
     if isinstance(system, LocalFileSystem):
         with _replacing(Path(path).resolve()) as draft:
             yield draft

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import difflib
 from contextlib import ExitStack
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from safetensors import SafetensorError, safe_open
@@ -16,6 +16,13 @@ from gradtape.tape.engine import DType, Shape, staging
 from gradtape.tape.tensor import wrap
 
 __all__ = ["CheckpointReader", "load"]
+
+
+class _Entry(NamedTuple):
+    """What the header says about a tensor."""
+
+    code: str
+    shape: Shape
 
 
 class CheckpointReader:
@@ -44,22 +51,25 @@ class CheckpointReader:
                 ) from None
             except ValueError as error:
                 raise ValueError(f"cannot read checkpoint {path}: {error}") from None
-            self._slices = {name: self._file.get_slice(name) for name in self._file.keys()}  # noqa: SIM118
+            # The slices are not kept, since each holds the file open, even after it is closed.
+            names = self._file.keys()
+            slices = zip(names, map(self._file.get_slice, names))
+            self._header = {name: _Entry(x.get_dtype(), tuple(x.get_shape())) for name, x in slices}
             self._resources = resources.pop_all()
 
     @property
     def names(self) -> list[str]:
         """The name of every tensor, in alphabetical order."""
-        return list(self._slices)
+        return list(self._header)
 
     def shape(self, name: str) -> Shape:
         """Return a tensor's shape, without reading it."""
-        shape = tuple(self._slice(name).get_shape())
+        shape = self._entry(name).shape
         return shape[:-1] if name in self._pairs else shape
 
     def dtype(self, name: str) -> DType:
         """Return a tensor's dtype, without reading it."""
-        code = self._slice(name).get_dtype()
+        code = self._entry(name).code
         if code not in format.DTYPES:
             raise TypeError(
                 f"{name!r} in checkpoint {self.path} is {code}, which gradtape does not support; "
@@ -69,22 +79,22 @@ class CheckpointReader:
 
     def tensor(self, name: str) -> Tensor:
         """Read one tensor."""
-        self.dtype(name)
+        self.dtype(name)  # raises for a name or a dtype that cannot be read
         try:
             array = self._file.get_tensor(name)
         except (SafetensorError, ValueError, OverflowError) as error:
             raise ValueError(f"cannot read {name!r} from checkpoint {self.path}: {error}") from None
         return wrap(staging.host_copy(format.from_pairs(array) if name in self._pairs else array))
 
-    def _slice(self, name: str) -> Any:
-        if name not in self._slices:
-            similar = difflib.get_close_matches(name, self._slices, n=1)
+    def _entry(self, name: str) -> _Entry:
+        if name not in self._header:
+            similar = difflib.get_close_matches(name, self._header, n=1)
             hint = f"did you mean {similar[0]!r}?" if similar else "see .names"
             raise KeyError(f"checkpoint {self.path} has no tensor named {name!r}; {hint}")
-        return self._slices[name]
+        return self._header[name]
 
     def __contains__(self, name: object) -> bool:
-        return name in self._slices
+        return name in self._header
 
     def close(self) -> None:
         """Let go of the file."""

@@ -4,6 +4,7 @@ import json
 import os
 import pickle
 import stat
+from pathlib import Path
 
 import fsspec
 import jax
@@ -24,6 +25,10 @@ def entry(dtype, shape, length):
     return {"w": {"dtype": dtype, "shape": shape, "data_offsets": [0, length]}}
 
 
+def open_files():
+    return [link.resolve() for link in Path("/proc/self/fd").iterdir()]
+
+
 def test_the_reader_describes_a_file_and_reads_one_tensor(path):
     gt.save(path, {"weight": np.ones((2, 3), np.float32), "z": 1j})
     with gt.CheckpointReader(path) as reader:
@@ -38,6 +43,13 @@ def test_the_reader_describes_a_file_and_reads_one_tensor(path):
             reader.tensor("wieght")
     with pytest.raises(ValueError, match="closed"):
         reader.tensor("z")
+
+
+def test_a_closed_reader_lets_go_of_its_file(path):
+    gt.save(path, 1)
+    with gt.CheckpointReader(path) as reader:
+        assert path.resolve() in open_files()
+    assert reader.names == ["value"] and path.resolve() not in open_files()
 
 
 def test_anyones_file_is_read(path):
@@ -58,6 +70,15 @@ def test_a_url_is_saved_and_restored(tmp_path):
         gt.load(url)
     gt.save(f"file://{tmp_path}/new/run", [3.0])
     assert gt.load(tmp_path / "new/run")["0"].item() == 3
+
+
+@pytest.mark.parametrize("name", ["run1::2.safetensors", "data:1", "local:1", "~/run"])
+def test_a_plain_path_is_not_taken_for_a_url(name, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("HOME", str(tmp_path))
+    gt.save(name, 1)
+    assert os.listdir() == [name.removeprefix("~/")]
+    assert gt.load(name)["value"].item() == 1
 
 
 def test_a_save_keeps_permissions_and_follows_a_link(path):
