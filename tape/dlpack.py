@@ -7,26 +7,28 @@ from typing import Any
 import jax
 import numpy as np
 
-from gradtape.tape.engine import backend, staging
+from gradtape.tape.engine import backend, mesh, staging
 from gradtape.tape.engine.flush import read
 from gradtape.tape.engine.spec import BFLOAT16
 from gradtape.tape.engine.trace import Value
 
-CPU = (1, 0)
+_CPU = (1, 0)
 """DLPack's device type and device number for host memory."""
 
 
 def device() -> tuple[int, int]:
     """Return DLPack's name for the device that tensors are on."""
-    kind, number = CPU if backend.on_cpu() else jax.device_put(np.int8(0)).__dlpack_device__()
+    kind, number = _CPU if backend.on_cpu() else jax.device_put(np.int8(0)).__dlpack_device__()
     return kind, number
 
 
 def export(value: Value, copy: bool | None, **options: Any) -> Any:
     """Return a capsule of a copy of the value; or with `copy=False`, of its own memory."""
     array = read(value)
+    if copy is not False and mesh.on_mesh(array):  # a capsule describes one device's memory
+        array = backend.to_host(array)
     if copy is not False and backend.on_cpu() and array.dtype != BFLOAT16:
-        return staging.aligned_copy(np.asarray(array)).__dlpack__(**options)
+        return staging.aligned_copy(backend.to_host(array)).__dlpack__(**options)
     backend.require_xla()
     with backend.full_width():
         if copy is not False:

@@ -9,11 +9,13 @@ import numpy as np
 
 from gradtape.ops.conversion import Device, asarray, check_device
 from gradtape.tape import Tensor
-from gradtape.tape.dlpack import CPU
 from gradtape.tape.engine import Array, backend
 from gradtape.tape.tensor import Operand, wrap
 
 __all__ = ["from_dlpack"]
+
+_HOST_MEMORY = (1, 3)
+"""DLPack's device types for plain host memory, and for host memory that CUDA has pinned."""
 
 
 def from_dlpack(x: Any, /, *, device: Device = None, copy: bool | None = None) -> Tensor:
@@ -50,7 +52,8 @@ def from_dlpack(x: Any, /, *, device: Device = None, copy: bool | None = None) -
 
 def _view(x: Any, copy: bool | None) -> Array:
     # NumPy takes any strides, but knows neither accelerators nor bfloat16.
-    if x.__dlpack_device__() == CPU and "bfloat16" not in str(getattr(x, "dtype", "")):
+    kind, _ = x.__dlpack_device__()
+    if kind in _HOST_MEMORY and "bfloat16" not in str(getattr(x, "dtype", "")):
         return np.from_dlpack(x, copy=copy)
     backend.require_xla()
     with backend.full_width():

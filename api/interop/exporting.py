@@ -108,7 +108,8 @@ def _inexact(array: Array) -> bool:
 
 def _check(tracing: Tracing) -> None:
     """Raise if JAX would silently do something else than the traced function did."""
-    for variable in tracing.written:
+    if tracing.written:
+        variable = next(iter(tracing.written))
         raise ValueError(
             f"to_jax: the function assigns variable {variable.name!r}, but a JAX function has no "
             "state; return new values, and take random numbers as arguments"

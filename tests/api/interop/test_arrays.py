@@ -50,6 +50,23 @@ def test_both_directions_copy_unless_told_not_to():
     assert np.shares_memory(np.from_dlpack(copied, copy=False), np.from_dlpack(copied, copy=False))
 
 
+def test_pinned_host_memory_needs_no_gpu():
+    pinned = Foreign(np.arange(2.0))
+    pinned.__dlpack_device__ = lambda: (3, 0)
+    assert gt.from_dlpack(pinned).tolist() == [0, 1]
+
+
+def test_a_tensor_on_several_devices_is_exported_whole():
+    printed = in_fresh_process("""\
+        import jax, jax.numpy as jnp, numpy as np
+        import gradtape as gt
+        jax.config.update("jax_platforms", "cpu")
+        jax.config.update("jax_num_cpu_devices", 2)
+        print(jnp.from_dlpack(gt.parallel.shard(np.arange(4).astype(jnp.bfloat16))).tolist())
+    """)
+    assert printed == "[0.0, 1.0, 2.0, 3.0]\n"
+
+
 def test_shared_memory_survives_updates(mode):
     host = np.ones(1 << 15, np.float32)
     w = gt.Variable(gt.from_dlpack(host, copy=False))
