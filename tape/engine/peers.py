@@ -66,10 +66,11 @@ def _to_everyone() -> Any:
 
 def _all_gather(numbers: Sequence[int]) -> Any:
     # One row per device, so that this opens the very connections that a training step will use.
-    count = jax.local_device_count()
-    rows = np.tile(np.array(numbers, np.uint32), (count, 1))
+    rows = np.tile(np.array(numbers, np.uint32), (jax.local_device_count(), 1))
     split = jax.make_array_from_process_local_data(placement(everyone=True, split=True), rows)
-    return np.asarray(_to_everyone()(split))[::count]
+    # JAX does not promise that each process's devices are listed together, or are equally many.
+    _, firsts = np.unique([device.process_index for device in jax.devices()], return_index=True)
+    return np.asarray(_to_everyone()(split))[firsts]
 
 
 def exchange(numbers: Sequence[int]) -> Any:
