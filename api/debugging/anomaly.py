@@ -62,7 +62,7 @@ def _error(value: Value, reached: str) -> AnomalyError:
     note = origin.node.note
     error = AnomalyError(explain(origin, reached))
     error.op_name, error.backward = note.root.name, note.forward is not None
-    error.line = next(iter(note.root.lines), None)
+    error.line = note.root.line
     assert value.node is not None
     value.node.masked = True  # if the caller catches this, the end of the block says no more
     value.node.mask_operands()

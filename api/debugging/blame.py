@@ -50,12 +50,9 @@ def explain(origin: Origin, reached: str) -> str:
     node, note = origin.node, origin.node.note
     shape = node.kernel.outputs[origin.position].shape
     index = tuple(map(int, np.unravel_index(origin.element, shape)))
-    subject = _subject(note)
-    lines = [
-        f"{subject[0].upper()}{subject[1:]} {'was given' if origin.given else 'made'} a NaN"
-        + "".join(f" in {part}" for part in node.within)
-        + f", and it reached {reached}."
-    ]
+    subject, verb = _subject(note), "was given" if origin.given else "made"
+    within = "".join(f" in {part}" for part in node.within)
+    lines = [f"{subject[0].upper()}{subject[1:]} {verb} a NaN{within}, and it reached {reached}."]
     lines += _stack(note.root.lines) or [f"  {note.root.name} was recorded before this block."]
     if note.forward:
         if node.forward_inputs:
@@ -85,9 +82,13 @@ def _subject(note: Note) -> str:
 def _stack(lines: Sequence[Line]) -> list[str]:
     """Write lines as a traceback does, so that editors link to them."""
     return [
-        f'  File "{line.file}", line {line.number}, in {line.function}\n    {line.text}'.rstrip()
+        f"  {_source(line)}, line {line.number}, in {line.function}\n    {line.text}".rstrip()
         for line, _ in groupby(reversed(lines))
     ]
+
+
+def _source(line: Line) -> str:
+    return line.cell or f'File "{line.file}"'
 
 
 def _inputs(operands: Sequence[Value], shape: Shape, index: Shape) -> Iterator[str]:
@@ -100,9 +101,9 @@ def _inputs(operands: Sequence[Value], shape: Shape, index: Shape) -> Iterator[s
         if array.size > _SHOWN_IN_FULL and array.shape == shape:
             text += f", with {array[index]!s} at {list(index)}"
         if x.infinite_since:
-            root = x.infinite_since.root
-            place = "".join(f" at {line.file}:{line.number}" for line in root.lines[:1])
-            text += f"; infinite since {_subject(x.infinite_since)}{place}"
+            text += f"; infinite since {_subject(x.infinite_since)}"
+            if line := x.infinite_since.root.line:
+                text += f" at {line.cell or line.file}:{line.number}"
         yield text
     if len(operands) > _MAX_INPUTS:
         yield f"  and {len(operands) - _MAX_INPUTS} more"

@@ -8,7 +8,7 @@ from contextlib import ExitStack, contextmanager
 
 import jax
 
-from gradtape.debugging.notes import Line
+from gradtape.debugging.notes import UNKNOWN_LINE
 from gradtape.debugging.observer import Event, Listener, listening
 from gradtape.tape.engine.flush import read
 
@@ -28,9 +28,10 @@ class _Logger(Listener):
         if note.forward:
             message += f", for the gradient of {note.forward.name}"
         # The record points at the user's line, so that `%(filename)s:%(lineno)d` is of use.
-        file, number, function = next(iter(note.root.lines or note.lines), Line("", 0, ""))
+        line = note.root.line or note.line or UNKNOWN_LINE
+        file = line.cell or line.file
         record = _logger.makeRecord(
-            _logger.name, self._level, file, number, message, (), None, function
+            _logger.name, self._level, file, line.number, message, (), None, line.function
         )
         _logger.handle(record)
 

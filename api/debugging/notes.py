@@ -30,6 +30,17 @@ class Line(NamedTuple):
     def text(self) -> str:
         return linecache.getline(self.file, self.number).strip()
 
+    @property
+    def cell(self) -> str | None:
+        """The notebook's cell, such as "Cell In[3]". Its `file` is only a temporary name."""
+        ipython = sys.modules.get("IPython")
+        shell = ipython.get_ipython() if ipython else None
+        label = shell.compile.format_code_name(self.file) if shell else None
+        return " ".join(label) if label else None
+
+
+UNKNOWN_LINE = Line("", 0, "")
+
 
 @dataclass(eq=False)
 class Note:
@@ -42,6 +53,11 @@ class Note:
     """The op whose gradient function recorded this one."""
     body: Tracing | None = None
     """The function that it runs, if it is a `scan`, a `vmap` or a `recompute_grad`."""
+
+    @property
+    def line(self) -> Line | None:
+        """The innermost of the user's lines."""
+        return self.lines[0] if self.lines else None
 
     @property
     def root(self) -> Note:

@@ -2,28 +2,23 @@
 
 from __future__ import annotations
 
-import html
 import timeit
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 from typing import TypeVar
 
 import jax
 import numpy as np
 
-from gradtape.debugging.notes import Line
+from gradtape.debugging.notes import UNKNOWN_LINE, Line
 from gradtape.debugging.observer import Event, Listener, listening
 from gradtape.tape.engine import Array, Kernel, backend
+from gradtape.tape.engine.displayed import Displayed
 
 _RUNS = 3
-_ROWS = 10
-_TEXT_WIDTH = 60
-_COLUMNS = "calls", "forward ms", "backward ms", "share"
-_UNKNOWN = Line("", 0, "")
 
 Key = TypeVar("Key")
 
@@ -41,7 +36,7 @@ class Cost:
         return self.forward + self.backward
 
 
-class Profile(Listener):
+class Profile(Listener, Displayed):
     """What `gt.profile` measured. Print it, or show it in a notebook, for the costliest rows."""
 
     def __init__(self) -> None:
@@ -53,7 +48,7 @@ class Profile(Listener):
         run = partial(_run, event.kernel, event.arrays())
         seconds = min(timeit.repeat(run, number=1, repeat=_RUNS))
         root = event.note.root
-        for cost in self._by_op[root.name], self._by_line[next(iter(root.lines), _UNKNOWN)]:
+        for cost in self._by_op[root.name], self._by_line[root.line or UNKNOWN_LINE]:
             if event.note.forward:
                 cost.backward += seconds
             else:
@@ -75,43 +70,6 @@ class Profile(Listener):
         """The time of all the ops."""
         return sum(cost.seconds for cost in self._by_op.values())
 
-    def _tables(self) -> Iterator[list[tuple[str, ...]]]:
-        """Yield each table as rows of text, headings first."""
-        by_line = [(_label(line), cost) for line, cost in self.by_line.items()]
-        for heading, costs in ("op", list(self.by_op.items())), ("line", by_line):
-            rows = [(*_COLUMNS, heading), *((*self._cells(c), name) for name, c in costs[:_ROWS])]
-            if rest := [cost for _, cost in costs[_ROWS:]]:
-                calls, forward = sum(c.calls for c in rest), sum(c.forward for c in rest)
-                others = Cost(calls, forward, sum(c.backward for c in rest))
-                rows.append((*self._cells(others), f"({len(rest)} more)"))
-            yield rows
-
-    def _cells(self, cost: Cost) -> tuple[str, ...]:
-        times = (f"{1e3 * seconds:.3f}" for seconds in (cost.forward, cost.backward))
-        return str(cost.calls), *times, f"{cost.seconds / (self.seconds or 1):.0%}"
-
-    def _title(self) -> str:
-        return f"{1e3 * self.seconds:.3f} ms in kernels, run op by op"
-
-    def __repr__(self) -> str:
-        def text(row: tuple[str, ...]) -> str:
-            return "  ".join([*(x.rjust(len(name)) for x, name in zip(row, _COLUMNS)), row[-1]])
-
-        return "\n\n".join([self._title(), *("\n".join(map(text, t)) for t in self._tables())])
-
-    def _repr_html_(self) -> str:
-        def markup(row: tuple[str, ...], tag: str) -> str:
-            numbers = "".join(f'<{tag} style="text-align:right">{x}</{tag}>' for x in row[:-1])
-            # MathJax would otherwise take a line with dollar signs for a formula.
-            name = f"<code>{html.escape(row[-1])}</code>" if tag == "td" else row[-1]
-            return f'<tr>{numbers}<{tag} style="text-align:left">{name}</{tag}></tr>'
-
-        return f"<p>{self._title()}</p>" + "".join(
-            f"<table><thead>{markup(head, 'th')}</thead>"
-            f"<tbody>{''.join(markup(row, 'td') for row in rows)}</tbody></table>"
-            for head, *rows in self._tables()
-        )
-
 
 @np.errstate(all="ignore")
 def _run(kernel: Kernel, arrays: list[Array]) -> None:
@@ -122,13 +80,6 @@ def _run(kernel: Kernel, arrays: list[Array]) -> None:
 
 def _ranked(costs: Mapping[Key, Cost]) -> dict[Key, Cost]:
     return dict(sorted(costs.items(), key=lambda item: -item[1].seconds))
-
-
-def _label(line: Line) -> str:
-    if line == _UNKNOWN:
-        return "(recorded before the block)"
-    text = line.text if len(line.text) <= _TEXT_WIDTH else line.text[: _TEXT_WIDTH - 3] + "..."
-    return f"{Path(line.file).name}:{line.number}  {text}"
 
 
 @contextmanager

@@ -4,7 +4,7 @@ Importing this registers each display with `tape/engine/displayed.py`. A picture
 `folding.py`, `graph.py`, `labels.py`, `layout.py` and `svg.py`, in that order.
 """
 
-from gradtape.display import modules, reports, summaries, tapes, tensors
+from gradtape.display import modules, profiles, reports, summaries, tapes, tensors
 from gradtape.display.drawing import Drawing
 
 __all__ = ["Drawing"]

@@ -135,3 +135,25 @@ def test_a_batch_that_is_split_over_devices():
     """)
     assert "Sqrt(float64[4]) -> float64[4] on cpu:0, cpu:1\n" in printed
     assert printed.endswith("Sqrt ['Sqrt', 'Sum']\n")
+
+
+def test_a_notebooks_cell_is_named_and_not_its_temporary_file(tmp_path, monkeypatch):
+    monkeypatch.setenv("IPYTHONDIR", str(tmp_path))
+    printed = in_fresh_process("""\
+        import sys
+        from ipykernel.compiler import XCachingCompiler
+        from IPython import InteractiveShell
+        sys.stderr = sys.stdout
+        shell = InteractiveShell.instance(compiler_class=XCachingCompiler)
+        shell.run_cell("import gradtape as gt", store_history=True)
+        shell.run_cell('''try:
+            with gt.log_ops(), gt.profile() as costs, gt.detect_anomaly():
+                (0 * gt.log(0.0)).item()
+        except gt.AnomalyError as error:
+            print(error, costs)''', store_history=True)
+    """)
+    assert "Cell In[2]:3 Log(" in printed
+    assert "  Cell In[2], line 3, in <module>\n" in printed
+    assert "infinite since Log at Cell In[2]:3\n" in printed
+    assert "Cell In[2]:3  (0 * gt.log(0.0)).item()" in printed
+    assert "ipykernel_" not in printed
