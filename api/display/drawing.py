@@ -53,7 +53,7 @@ class Drawing:
 
 
 def draw(tape: GradientTape, values: bool, target: Any, fold: bool, max_ops: int) -> Drawing:
-    graphviz()
+    graphviz()  # if it is missing, say so before doing any work
     if type(max_ops) is not int or max_ops < 1:
         raise ValueError(f"draw: max_ops is {max_ops!r}; give an integer, 1 or more")
     if tape._recording.consumed:
@@ -62,17 +62,7 @@ def draw(tape: GradientTape, values: bool, target: Any, fold: bool, max_ops: int
             "that, or create it with persistent=True"
         )
     graph = graph_of(tape.operations, fold, max_ops)
-    lines = {node: labels.description(node) for node in graph.nodes}
-    ends = {node: tensors for node in graph.nodes if (tensors := labels.ends_of(node))}
-    for node, tensors in ends.items() if values else ():
-        if node.kind != "constant" or None in map(constant, tensors):
-            lines[node].append(labels.value_line(list(map(_array, tensors))))
-    if target is not None:
-        tracked = {node: tensors for node, tensors in ends.items() if node.kind != "constant"}
-        gradients = iter(_gradients(tape, target, [x for xs in tracked.values() for x in xs]))
-        for node, tensors in tracked.items():
-            lines[node].append(labels.gradient_line([next(gradients) for _ in tensors]))
-
+    lines = _labels(tape, graph.nodes, values, target)
     boxes = [node.boxes[: i + 1] for node in lines for i in range(len(node.boxes))]
     titles = {around: labels.title(graph, around) for around in dict.fromkeys(boxes)}
     empty = {Node("omitted", ()): [Line("nothing was recorded")]}
@@ -83,6 +73,24 @@ def draw(tape: GradientTape, values: bool, target: Any, fold: bool, max_ops: int
             break
     summary = counted(len(graph.operations), "operation")
     return Drawing(painter.svg(), picture.dot(direction, with_text=True), summary)
+
+
+def _labels(
+    tape: GradientTape, nodes: Sequence[Node], values: bool, target: Any
+) -> dict[Node, list[Line]]:
+    """Return what each node says, with its value and its gradient if those were asked for."""
+    lines = {node: labels.description(node) for node in nodes}
+    ends = {node: tensors for node in nodes if (tensors := labels.ends_of(node))}
+    if values:
+        for node, tensors in ends.items():
+            if node.kind != "constant" or None in map(constant, tensors):
+                lines[node].append(labels.value_line(list(map(_array, tensors))))
+    if target is not None:
+        tracked = {node: tensors for node, tensors in ends.items() if node.kind != "constant"}
+        gradients = iter(_gradients(tape, target, [x for xs in tracked.values() for x in xs]))
+        for node, tensors in tracked.items():
+            lines[node].append(labels.gradient_line([next(gradients) for _ in tensors]))
+    return lines
 
 
 def _gradients(

@@ -71,7 +71,7 @@ class _Arranger:
                 blocks.append(Block(parts[0].start, parts[-1].stop, likeness, parts, level=level))
             else:
                 blocks += map(self._single, group)
-        for _ in range(_PASSES * self._fold):
+        for _ in range(_PASSES if self._fold else 0):
             count, blocks = len(blocks), self._folded(blocks)
             if len(blocks) == count:
                 break

@@ -6,6 +6,7 @@ dependency: it only draws many alike as one.
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import takewhile
@@ -58,7 +59,7 @@ class Graph:
         self.edges = list(dict.fromkeys(self._edges()))
         for node in self.nodes:
             # What all the rounds share is drawn outside of their box.
-            while node.leaves and len(node.leaves) < rounds_in(node.boxes):
+            while node.leaves and len(node.leaves) < _rounds_in(node.boxes):
                 node.boxes = node.boxes[:-1]
 
     def _assign(self, units: list[tuple[Block, Boxes]], max_ops: int) -> list[Node]:
@@ -70,9 +71,8 @@ class Graph:
         if len(nodes) > max_ops:
             middle = slice(max_ops // 4, len(nodes) - max_ops // 4)
             hidden = nodes[middle]
-            nodes[middle] = [Node("omitted", _common(hidden[0].boxes, hidden[-1].boxes))] * len(
-                hidden
-            )
+            omitted = Node("omitted", _common(hidden[0].boxes, hidden[-1].boxes))
+            nodes[middle] = [omitted] * len(hidden)
         for node, (block, _) in zip(nodes, units):
             self._node_at[block.start : block.stop] = [node] * (block.stop - block.start)
         return list(dict.fromkeys(nodes))
@@ -119,17 +119,16 @@ def graph_of(operations: Operations, fold: bool, max_ops: int) -> Graph:
     # Nobody can follow more edges than this, and Graphviz can take minutes over them.
     max_edges = 2 * max_ops + 30
     blocks = arranged(operations, fold)
-    while len((graph := Graph(operations, blocks, max_ops)).edges) > max_edges and max_ops > 1:
+    graph = Graph(operations, blocks, max_ops)
+    while len(graph.edges) > max_edges and max_ops > 1:
         max_ops //= 2
+        graph = Graph(operations, blocks, max_ops)
     return graph
 
 
-def rounds_in(boxes: Boxes) -> int:
+def _rounds_in(boxes: Boxes) -> int:
     """Return how often the inside of these boxes ran."""
-    count = 1
-    for box in boxes:
-        count *= box.rounds
-    return count
+    return math.prod(box.rounds for box in boxes)
 
 
 def _units(blocks: Sequence[Block], levels: int, boxes: Boxes) -> Iterator[tuple[Block, Boxes]]:

@@ -57,10 +57,8 @@ def description(node: Node) -> list[Line]:
         return _leaf_lines(node)
     first, last = node.operations[0], node.operations[-1]
     if node.kind == "op":
-        name = (
-            first.op_name if first is not last else first.name[first.name.rindex(first.op_name) :]
-        )
-        return [Line(name, "title"), *_outputs(first)]
+        unscoped = first.name[first.name.rindex(first.op_name) :]
+        return [Line(unscoped if first is last else first.op_name, "title"), *_outputs(first)]
     if node.block is None:
         common = Counter(operation.op_name for operation in node.operations).most_common(3)
         lines = [Line(f"{count:,} {name}") for name, count in common]
@@ -133,9 +131,8 @@ def _value(array: NDArray[Any]) -> str:
     if np.isnan(reals).any():
         return f"{np.isnan(reals).sum():,} NaN"
     low, high = number(reals.min(), 3), number(reals.max(), 3)
-    return (f"all {low}" if low == high else f"{low} to {high}") + " in size" * np.iscomplexobj(
-        array
-    )
+    span = f"all {low}" if low == high else f"{low} to {high}"
+    return f"{span} in size" if np.iscomplexobj(array) else span
 
 
 @np.errstate(all="ignore")

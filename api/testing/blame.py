@@ -65,7 +65,9 @@ def culprit(projection: Projection, probe: Probe, rng: np.random.Generator) -> s
     def suspicion(entry: Entry) -> int:
         """Users' rules come first, since what is inside a custom gradient does not count."""
         name = entry[0].op.name
-        return 0 if not registry.is_pure(name) else 2 if name == STOP_GRADIENT else 1
+        if not registry.is_pure(name):
+            return 0
+        return 2 if name == STOP_GRADIENT else 1
 
     for entry in sorted((e for e in entries if not moving.isdisjoint(e[1])), key=suspicion):
         if is_faulty(entry):

@@ -1,33 +1,17 @@
-"""`check_gradients` and `numerical_gradient`."""
+"""`check_gradients`: probe a function, and describe the first fault."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-import jax
 import numpy as np
 
-from gradtape.tape import no_grad
-from gradtape.tape.engine.flush import execution
-from gradtape.tape.engine.trace import thread
 from gradtape.testing.blame import culprit
-from gradtape.testing.differences import Line, best_estimate
 from gradtape.testing.probes import Probe, Projection, Run, narrowed
 from gradtape.testing.report import Curve, GradientCheckError, Report
-from gradtape.testing.subject import Subject, as_vector, shaped_like, subject_of
-
-_EPSILON = float(np.finfo(np.float64).eps)
-
-
-@contextmanager
-def _checking() -> Iterator[None]:
-    # A check is over long before compiling would pay.
-    mode: Any = "compiled" if thread.trace.mode == "compiled" else "immediate"
-    with no_grad(), np.errstate(all="ignore"), execution(mode):
-        yield
+from gradtape.testing.subject import Subject, checking, subject_of
 
 
 def check_gradients(f: Callable[..., Any], *args: Any, order: int = 1) -> Report:
@@ -43,7 +27,7 @@ def check_gradients(f: Callable[..., Any], *args: Any, order: int = 1) -> Report
     if type(order) is not int or order < 1:
         raise ValueError(f"check_gradients: order is {order!r}; give an integer, 1 or more")
     rng = np.random.default_rng(0)
-    with _checking():
+    with checking():
         subject, _ = subject_of(f, args)
         elements = sum(x.size for x in subject.point)
         measure_curve = partial(_curve_of_any_probe, subject)
@@ -72,9 +56,9 @@ def _first_fault(subject: Subject, order: int, rng: np.random.Generator) -> Repo
             return _describe(*narrowed(projection, probe), order, rng)
         found = found or (projection, probe)
     for name, y in run.results.items():
-        for index in np.argwhere(np.isnan(y._read()))[:1].tolist():
-            return Report("edge", order, note=f"{name}{index or ''} is NaN")
-    return found and _describe(*narrowed(*found), order, rng)
+        if nans := np.argwhere(np.isnan(y._read()))[:1].tolist():
+            return Report("edge", order, note=f"{name}{nans[0] or ''} is NaN")
+    return _describe(*narrowed(*found), order, rng) if found else None
 
 
 def _describe(projection: Projection, probe: Probe, order: int, rng: np.random.Generator) -> Report:
@@ -111,7 +95,7 @@ def _curve(probe: Probe) -> Curve:
 
 
 def _curve_of_any_probe(subject: Subject) -> Curve:
-    with _checking():
+    with checking():
         probes = Run(subject, np.random.default_rng(0)).probes()
         return next((_curve(probe) for probe in probes if probe.claim.scale), ())
 
@@ -122,42 +106,3 @@ def _locate(x: Any, offset: int) -> tuple[tuple[int, ...], str]:
     if x.dtype.kind == "c":
         offset, part = offset // 2, (" (real part)", " (imaginary part)")[offset % 2]
     return tuple(map(int, np.unravel_index(offset, x.shape))), part
-
-
-def numerical_gradient(f: Callable[..., Any], *args: Any) -> Any:
-    """Return the gradient of the sum of `f(*args)` by finite differences, in float64.
-
-    >>> gt.testing.numerical_gradient(lambda x: x**3, np.array([1.0, 2.0])).numpy().round(8)
-    array([ 3., 12.])
-
-    It is nested like the argument, or is a tuple if there are several, with None for a leaf that
-    is not a float. Each element gets its own step. At a kink it is the mean of the two slopes.
-    """
-    with _checking():
-        subject, positions = subject_of(f, args)
-
-        def values(*inputs: Any) -> Any:
-            results = subject.function(*inputs).values()
-            return np.concatenate([as_vector(y._read().real) for y in results] or [np.zeros(0)])
-
-        centre = values(*subject.point)
-        rounding = _EPSILON * float(np.abs(centre).max(initial=0))
-
-        def slope(position: int, element: int, x: Any) -> float:
-            def change(t: float) -> float:
-                moved = subject.moved(position, t * (np.arange(len(x)) == element))
-                return float((values(*moved) - centre).sum())
-
-            return best_estimate(Line(change, rounding, abs(x[element]) or 1.0)).value
-
-        def gradient(position: int) -> Any:
-            x = as_vector(subject.point[position]._read())
-            slopes = [slope(position, i, x) if np.isfinite(x[i]) else np.nan for i in range(len(x))]
-            return shaped_like(subject.point[position], np.array(slopes, float))
-
-        structure = jax.tree.structure(args)
-        nest = structure.unflatten(
-            gradient(positions[leaf]) if leaf in positions else None
-            for leaf in range(structure.num_leaves)
-        )
-    return nest[0] if len(args) == 1 else nest

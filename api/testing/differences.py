@@ -9,6 +9,8 @@ from typing import Literal, TypeAlias
 
 Verdict: TypeAlias = Literal["right", "wrong", "kink", "edge", "undecided"]
 
+EPSILON = math.ulp(1.0)
+
 _RATIO = 2.625  # of two steps. With a power of 2, their rounding errors would often be alike.
 _SAFETY = 4
 _SHARP = 1e-7

@@ -10,7 +10,6 @@ import functools
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,14 +17,13 @@ from numpy.typing import NDArray
 from gradtape.tape import Tensor
 from gradtape.tape.masks import Masked
 from gradtape.tape.tensor import wrap
-from gradtape.testing.differences import Claim, Estimate, Line, Verdict, judge
+from gradtape.testing.differences import EPSILON, Claim, Estimate, Line, Verdict, judge
 from gradtape.testing.subject import Subject, Vector, as_vector, shaped_like, weights
 
 Indices = NDArray[np.intp]
 
 _DECADES_PER_GROUP = 4
 _MAX_PROBES = 150
-_EPSILON = float(np.finfo(np.float64).eps)
 
 
 @dataclass
@@ -81,7 +79,7 @@ class Projection:
             return float(seed @ (as_vector(moved[self.name]._read())[self.live] - value))
 
         length = float(np.abs(x[elements]).max()) or 1.0
-        return Line(functools.cache(change), _EPSILON * _norm(seed * value), length)
+        return Line(functools.cache(change), EPSILON * _norm(seed * value), length)
 
     def probe(self, position: int, elements: Indices, direction: Vector) -> Probe:
         terms = self.claimed[position][elements] * direction
@@ -139,9 +137,11 @@ class Run:
     def _groups(self) -> Iterator[tuple[Projection, int, Indices]]:
         for name, y in self.results.items():
             count = as_vector(y._read()).size
+            if not count:
+                continue
             projection = Projection(self, name, weights(self._rng, count))
             for position, x in enumerate(self.vectors):
-                for elements in _by_magnitude(x) if count else ():
+                for elements in _by_magnitude(x):
                     yield projection, position, elements
 
     def _probe(self, projection: Projection, position: int, elements: Indices) -> Probe:
@@ -175,7 +175,7 @@ def _search(probe: Callable[[Indices], Probe], elements: Indices) -> Iterator[Pr
 
 def narrowed(projection: Projection, probe: Probe) -> tuple[Projection, Probe]:
     """Narrow a failed probe down to one element of the result, if one fails in the same way."""
-    best: tuple[Any, Any] = projection, probe
+    best = projection, probe
     live = projection.live
     while len(live) > 1:
         for half in np.array_split(live, 2):

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import random
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, TypeAlias
 
 import jax
@@ -11,13 +12,24 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gradtape import ops
-from gradtape.tape import GradientTape, Tensor, Variable
+from gradtape.tape import GradientTape, Tensor, Variable, no_grad
+from gradtape.tape.engine.flush import execution
+from gradtape.tape.engine.trace import thread
 from gradtape.tape.overlay import Overlay
 from gradtape.tape.tensor import Operand, wrap
 from gradtape.transforms.nests import paths
 
 Vector: TypeAlias = NDArray[np.float64]
 """An array's real numbers in a row. A complex element gives two."""
+
+
+@contextmanager
+def checking() -> Iterator[None]:
+    """Open the scope in which a subject is made and called, unseen by the caller's tapes."""
+    # A check is over long before compiling would pay.
+    compiled = thread.trace.mode == "compiled"
+    with no_grad(), np.errstate(all="ignore"), execution("compiled" if compiled else "immediate"):
+        yield
 
 
 def as_vector(array: NDArray[Any]) -> Vector:
