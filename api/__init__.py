@@ -17,7 +17,7 @@ from gradtape.interop import *
 from gradtape.namespace import *
 from gradtape.ops.surface import *
 from gradtape.tape import *
-from gradtape.tape.engine.flush import execution as execution
-from gradtape.tape.engine.flush import sync as sync
+from gradtape.tape.engine.modes import execution as execution
+from gradtape.tape.engine.modes import sync as sync
 from gradtape.tape.engine.stats import stats as stats
 from gradtape.transforms import *

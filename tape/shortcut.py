@@ -62,7 +62,8 @@ class Shortcut:
             try:
                 backend.require_xla()
                 launch(plan.executable, leaves, arrays, scalars, outputs, assign)
-            except Exception:  # the ordinary way meets it again, and knows what to do about it
-                return None
+            except Exception as error:
+                backend.unwrap_interrupt(error)
+                return None  # the ordinary way meets it again, and knows what to do about it
         stats.note_run(plan, None)
         return outputs[: self._results]

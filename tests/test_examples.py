@@ -6,6 +6,7 @@ import runpy
 import pytest
 
 import gradtape as gt
+from gradtape.tape.engine import hotness
 from tests.support import ROOT, counting
 
 EXAMPLES = ROOT / "examples"
@@ -24,7 +25,7 @@ def test_each_hot_step_of_digits_is_one_xla_program():
     images, _, labels, _ = example["load"]()
     with counting() as counts:
         example["train"](images, labels)
-    assert counts["cold_runs"] < 100
+    assert counts["cold_runs"] < hotness.SHORT_LOOP + 10
     assert counts["compilations"] <= 1
     assert counts["cold_runs"] + counts["compiled_runs"] == pytest.approx(example["STEPS"], abs=5)
     for run in gt.stats().recent:

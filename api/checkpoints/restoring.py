@@ -13,7 +13,7 @@ from gradtape.checkpoints.reading import CheckpointReader
 from gradtape.nn import Module
 from gradtape.optim import Optimizer
 from gradtape.tape import Tensor, Variable, no_grad
-from gradtape.tape.engine.flush import execution
+from gradtape.tape.engine.modes import execution
 from gradtape.tape.engine.salvage import is_lost
 from gradtape.tape.engine.trace import Failure, thread
 from gradtape.tape.overlay import Overlay

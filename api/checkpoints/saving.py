@@ -13,7 +13,7 @@ from gradtape.checkpoints.files import Location, writable
 from gradtape.checkpoints.naming import named_values
 from gradtape.tape import no_grad
 from gradtape.tape.engine import peers
-from gradtape.tape.engine.flush import execution
+from gradtape.tape.engine.modes import execution
 from gradtape.tape.engine.trace import lock
 
 __all__ = ["save"]

@@ -16,7 +16,8 @@ from gradtape.debugging.notes import ByTensor, Note, entry_point, name_of, users
 from gradtape.tape import GradientRegistry, Tensor, Variable
 from gradtape.tape.backward import Adjoints, Route, step_back
 from gradtape.tape.engine import Array, Kernel, Spec, cold
-from gradtape.tape.engine.flush import execution, flush, read
+from gradtape.tape.engine.flush import flush, read
+from gradtape.tape.engine.modes import execution
 from gradtape.tape.engine.trace import Step, Trace, thread
 from gradtape.tape.recording import Entry, Recording
 from gradtape.tape.replay import Attachment, Body

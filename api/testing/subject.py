@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from gradtape import ops
 from gradtape.tape import GradientTape, Tensor, Variable, no_grad
-from gradtape.tape.engine.flush import execution
+from gradtape.tape.engine.modes import execution
 from gradtape.tape.engine.trace import thread
 from gradtape.tape.overlay import Overlay
 from gradtape.tape.tensor import Operand, wrap

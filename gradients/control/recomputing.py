@@ -8,8 +8,8 @@ from typing import Any
 from gradtape.gradients import masks
 from gradtape.gradients.control.bodies import pull_back, spread, used, wanted_inputs
 from gradtape.gradients.define import formulas
-from gradtape.ops.control.recomputing import AFTER
 from gradtape.tape import ForwardOperation, Tensor, default_registry, no_grad
+from gradtape.tape.engine.in_place import AFTER
 from gradtape.tape.masks import plain
 from gradtape.tape.operation import GradientFunction
 from gradtape.tape.record import record

@@ -8,14 +8,14 @@ from gradtape.ops.define import define
 from gradtape.tape import Tensor
 from gradtape.tape.engine import Program
 from gradtape.tape.engine.cold import Call
-from gradtape.tape.engine.in_place import after
+from gradtape.tape.engine.in_place import AFTER
 from gradtape.tape.record import record_all
 from gradtape.tape.replay import Body, attach, write_back
+from gradtape.tape.table import definitions
 from gradtape.tape.tracing import Tracing
 
 RECOMPUTE = define("Recompute", "")
-AFTER = define("After", after, lambda x, *earlier: x)
-"""Passes its first operand on, once the others are ready."""
+definitions[AFTER.name] = AFTER  # the engine's own op, which this gradient records
 
 
 def call_as_one_op(tracing: Tracing) -> list[Tensor]:

@@ -1,7 +1,8 @@
 """The engine: it defers ops, runs them when needed, and compiles the programs that repeat.
 
-It knows nothing of gradients. Read `trace.py`, `flush.py`, `plan.py`, `cold.py` and `compiled.py`,
-in that order. The names below are what an op or a rewrite pass is written with.
+It knows nothing of gradients. Read `trace.py`, `flush.py`, `plan.py`, `cold.py`, `hotness.py`,
+`compiled.py` and `launch.py`, in that order. The names below are what an op or a rewrite pass is
+written with.
 """
 
 from gradtape.tape.engine.cache import clear_caches

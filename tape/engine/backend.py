@@ -74,12 +74,6 @@ def require_xla() -> None:
         )
 
 
-@functools.cache
-def device_array_type() -> type:
-    """Return the class of JAX's arrays, which is far quicker to test for than `jax.Array`."""
-    return type(jax.device_put(np.zeros(1, np.float32)))
-
-
 def full_width() -> Any:
     """Open the scope, local to this thread, in which JAX leaves 64-bit values alone."""
     return jax.enable_x64(True)
@@ -101,6 +95,12 @@ def jit(function: Callable[..., Any], donate: Sequence[int] = ()) -> Any:
 
     options = _CPU_OPTIONS if on_cpu() else None
     return jax.jit(program, donate_argnums=tuple(donate), compiler_options=options)
+
+
+def unwrap_interrupt(error: Exception) -> None:
+    """Raise Ctrl-C again, if it struck inside JAX's caches and came out as this error."""
+    if "KeyboardInterrupt" in str(error):
+        raise KeyboardInterrupt from None
 
 
 def to_host(array: Array) -> Array:

@@ -58,12 +58,10 @@ class Call(Kernel):
         self.weight = 1 + len(program.instructions)
         self.inputs = self.operands = program.input_specs
         self.outputs = tuple([program.specs[slot] for slot in program.outputs])
-        self.heavy = any(instruction.kernel.heavy for instruction in program.instructions)
-        self.verified = any(instruction.kernel.verified for instruction in program.instructions)
-
-    @cached_property
-    def cost(self) -> float:
-        return sum(instruction.kernel.cost for instruction in self.body.instructions)
+        kernels = [instruction.kernel for instruction in program.instructions]
+        self.cost = sum([kernel.cost for kernel in kernels])
+        self.heavy = any(kernel.heavy for kernel in kernels)
+        self.verified = any(kernel.verified for kernel in kernels)
 
     @cached_property
     def _schedule(self) -> Schedule:

@@ -8,7 +8,7 @@ are enough.
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,6 +16,24 @@ from gradtape.tape.engine import cold
 from gradtape.tape.engine.op import Op
 from gradtape.tape.engine.program import Builder, Program, Schedule
 from gradtape.tape.engine.spec import Array
+
+
+class Checked(NamedTuple):
+    """A program, and how its values are checked when it runs compiled. Either way may be None."""
+
+    program: Program
+    before: Callable[[Sequence[Array]], None] | None
+    """Raises if the inputs are invalid, where that is cheap to find out before the run."""
+    after: Callable[[Array], None] | None
+    """Otherwise, this verifies the evidence that is the program's last output."""
+
+
+def checked(program: Program, cost: float) -> Checked:
+    """Choose how to check a program whose cold run has this cost."""
+    if before := _checks_ahead(program, cost):
+        return Checked(program, before, None)
+    program, after = with_evidence(program)
+    return Checked(program, None, after)
 
 
 def _extremes(xp: Any, *evidence: Array) -> Array:
@@ -54,7 +72,7 @@ def with_evidence(program: Program) -> tuple[Program, Callable[..., None] | None
 _CHEAP = 50  # in the microseconds of `Kernel.cost`
 
 
-def checks_ahead(program: Program, cost: float) -> Callable[[Sequence[Array]], None] | None:
+def _checks_ahead(program: Program, cost: float) -> Callable[[Sequence[Array]], None] | None:
     """Return a function that runs only a program's checks, op by op, if it has cheap ones.
 
     Labels that are sliced from a batch are the usual case. Once they have passed, the compiled

@@ -3,14 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
 from itertools import repeat
-from typing import Any, Literal
+from typing import Any
 
-import jax
 import numpy as np
 
-from gradtape.tape.engine import backend, cold, sharded, stats
+from gradtape.tape.engine import backend, cold, hotness, sharded, stats
 from gradtape.tape.engine.compact import Compact
 from gradtape.tape.engine.launch import commit, launch
 from gradtape.tape.engine.plan import Plan, plan_for, snapshot
@@ -50,7 +48,7 @@ def start_step(trace: Trace) -> None:
 def _run(trace: Trace, plan: Plan) -> None:
     if sharded.active and sharded.spans_devices(trace.log, plan):
         return _run_sharded(trace, plan)
-    why_cold = _choose_tier(trace, plan)
+    why_cold = hotness.why_cold(trace, plan)
     try:
         if why_cold is None:
             _run_compiled(trace, plan)
@@ -58,8 +56,7 @@ def _run(trace: Trace, plan: Plan) -> None:
             results = plan.run_cold(trace.log, _leaf_arrays(trace.log, plan))
             _commit(trace, plan.pick_outputs(trace.log), results)
     except Exception as error:
-        if "KeyboardInterrupt" in str(error):  # JAX wraps one that strikes inside its caches
-            raise KeyboardInterrupt from None
+        backend.unwrap_interrupt(error)
         _recover(trace, plan)
         if why_cold is None:  # op by op there was no error, so the fault is the compiler's
             plan.executable.function = None
@@ -72,52 +69,15 @@ def _run(trace: Trace, plan: Plan) -> None:
 def _run_sharded(trace: Trace, plan: Plan) -> None:
     """Run a program that spans devices. No one device can run it op by op, so it fails whole."""
     try:
-        _run_compiled(trace, sharded.prepare(trace, plan, _replaced_inputs))
+        _run_compiled(trace, sharded.prepare(trace, plan))
     except Exception as error:
+        backend.unwrap_interrupt(error)
         for cell, value in rolled_back(trace, 0):
             cell._value = value
         failure = Failure(IndexError if type(error) is IndexError else RuntimeError, str(error))
         _commit(trace, plan.layout.pick_results(trace.log), repeat(failure))
         raise
     stats.note_run(plan, None)
-
-
-def _choose_tier(trace: Trace, plan: Plan) -> str | None:
-    """Say why this run is cold; or make sure that the program is compiled, and return None."""
-    if trace.mode == "immediate":
-        return "the execution mode is 'immediate'"
-    if trace.borrowed:
-        return "another thread has already read some of its results"
-    if not plan.schedule.instructions:
-        return "nothing holds its results"
-    eager = trace.mode == "compiled"
-    if not (eager or plan.layout.worth_a_look):
-        return "it is new: its ops, shapes or dtypes differ from those of every earlier program"
-    executable = plan.executable
-    if executable.function is None or backend.forked:
-        alone = len(plan.layout.steps) == 1 and plan.layout.steps[0].kernel.has_shortcut
-        first_update = bool(trace.assignments) and not (eager or executable.cold_runs)
-        bet = first_update and executable.takes_bet(_replaced_inputs(trace, plan))
-        why_cold = executable.why_cold(eager or bet, alone)
-        if why_cold:
-            executable.cold_runs += 1
-            return why_cold
-        executable.compile(_replaced_inputs(trace, plan))
-        stats.counts["compilations"] += 1
-    return None
-
-
-def _replaced_inputs(trace: Trace, plan: Plan) -> dict[int, int]:
-    """Pair each input that was a cell's value with the output that the cell holds now."""
-    inputs = {slot: position for position, slot in enumerate(plan.leaves)}
-    outputs = {slot: position for position, slot in enumerate(plan.outputs)}
-    pairs = {}
-    for _, cells, olds in trace.assignments:
-        for cell, old in zip(cells, olds):
-            new = trace.slot_of(cell._value)
-            if type(old) is int and old in inputs and new in outputs:
-                pairs[inputs.pop(old)] = outputs.pop(new)
-    return pairs
 
 
 def _leaf_arrays(log: list[Any], plan: Plan) -> list[Array]:
@@ -195,39 +155,3 @@ def _borrow(value: Value) -> Array:
             results, _, _ = run_past_failures(plan, log, _leaf_arrays(log, plan))
             trace.borrowed.update(zip(plan.outputs, results))
         return trace.borrowed[value._slot]
-
-
-def sync() -> None:
-    """Run this thread's pending ops and wait for them, raising any error that they hold."""
-    trace = thread.trace
-    if not trace.tracing:
-        flush(trace)
-        if not backend.forked:
-            jax.block_until_ready([x for x in jax.live_arrays() if not x.is_deleted()])
-
-
-@contextmanager
-def execution(mode: Literal["auto", "immediate", "compiled"]) -> Iterator[None]:
-    """Choose how this thread's ops run inside the block.
-
-    "auto" defers ops and compiles the programs that repeat. "immediate" runs each op at its
-    line, for debugging. "compiled" compiles every program at first sight, for tests.
-    """
-    if mode not in ("auto", "immediate", "compiled"):
-        raise ValueError(f"execution: unknown mode {mode!r}; use 'auto', 'immediate' or 'compiled'")
-    trace = thread.trace
-    outer = trace.mode
-    _switch(trace, mode)
-    try:
-        yield
-    finally:
-        try:
-            _switch(trace, outer)
-        finally:
-            trace.set_mode(outer)
-
-
-def _switch(trace: Trace, mode: str) -> None:
-    if not trace.tracing:
-        flush(trace)
-        trace.set_mode(mode)

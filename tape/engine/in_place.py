@@ -19,7 +19,7 @@ from gradtape.tape.engine.spec import Array
 _BYTES_WORTH_SPARING = 16 << 10
 
 
-def after(xp: Any, x: Array, *earlier: Array) -> Array:
+def _after(xp: Any, x: Array, *earlier: Array) -> Array:
     """Return `x`, in a way that XLA believes to depend on the other operands.
 
     A barrier alone would not do: on the CPU, XLA removes those before it orders a program.
@@ -32,7 +32,8 @@ def after(xp: Any, x: Array, *earlier: Array) -> Array:
     return xp.where(always, x, xp.zeros_like(x))
 
 
-_AFTER = Op("After", after, lambda x, *earlier: x)
+AFTER = Op("After", _after, lambda x, *earlier: x)
+"""Passes its first operand on, once the others are ready."""
 
 
 def updates_last(program: Program, pairs: Sequence[tuple[int, int]]) -> Program:
@@ -61,5 +62,5 @@ def updates_last(program: Program, pairs: Sequence[tuple[int, int]]) -> Program:
         own = readers.get(program.inputs[position], [])
         late = [slots[slot] for slot in own if not waits[program.outputs[output]] >> slot & 1]
         if late:
-            (outputs[output],) = builder.add(_AFTER, outputs[output], *late)
+            (outputs[output],) = builder.add(AFTER, outputs[output], *late)
     return builder.finish(outputs)

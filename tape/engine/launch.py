@@ -41,7 +41,7 @@ def launch(
     afterwards: Iterable[None],
 ) -> None:
     """Run a program on the leaves' arrays, give the outputs theirs, and exhaust `afterwards`."""
-    assert executable.function is not None
+    _, check_before, check_after = executable.checked
     with backend.full_width():
         # A buffer is donated only if nothing but its owner can reach it, and only to a program
         # that has worked before on the same kinds of array: on others, JAX runs Python code that
@@ -55,11 +55,11 @@ def launch(
             kinds = tuple(map(type, arrays))
         arrays += scalars
         results: Iterable[Any]
-        if executable.check_first:
-            executable.check_first(arrays)
-        if executable.verify:
+        if check_before:
+            check_before(arrays)
+        if check_after:
             *results, evidence = executable.function(*arrays)
-            executable.verify(evidence)
+            check_after(evidence)
         elif not executable.proven:
             # XLA reports a failure, such as a lack of memory, only to one who waits.
             results = jax.block_until_ready(executable.function(*arrays))

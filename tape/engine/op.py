@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from gradtape.tape.engine.program import Program
 
 # Estimated microseconds of running one op cold. They only need to be in proportion to the cost
-# of compiling, in `compiled.py`.
+# of compiling, in `hotness.py`.
 _NUMPY_CALL_COST = 1.0
 _XLA_CALL_COST = 40.0
 _ELEMENT_COST = 0.0003
@@ -93,12 +93,12 @@ class Kernel:
         half = any(x.kind == "f" and x.dtype.itemsize == 2 for x in specs)
         self.on_numpy = not (op.xla_only or half) and backend.on_cpu()
         self.verified = op.verify is not None
+        self.cost = self._estimate_cost()
+        """The estimated microseconds of running it cold."""
         self.heavy = self.cost >= HEAVY or not self.on_numpy
         self.reads_much = any(x.nbytes >= _BYTES_WORTH_FREEING for x in self.operands)
 
-    @cached_property
-    def cost(self) -> float:
-        """The estimated microseconds of running it cold."""
+    def _estimate_cost(self) -> float:
         work = _ELEMENT_COST * sum(x.size for x in self.inputs + self.outputs)
         work *= bool(self.inputs)  # a constant is only a view
         return self.op.size * (_NUMPY_CALL_COST + work) if self.on_numpy else _XLA_CALL_COST + work

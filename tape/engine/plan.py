@@ -14,7 +14,7 @@ from gradtape.tape.engine.cache import Cache
 from gradtape.tape.engine.loops import ROW
 from gradtape.tape.engine.program import Builder, Program, Schedule, picker
 from gradtape.tape.engine.spec import Array, DType, Spec, spec_of
-from gradtape.tape.engine.trace import Value, steps_in
+from gradtape.tape.engine.trace import Trace, Value, steps_in
 
 
 def _holders(log: list[Any], pick: Any) -> tuple[int, ...]:
@@ -83,6 +83,18 @@ class Plan:
         slots = self.load(log, [cold.load(array) for array in leaves])
         cold.run(self.schedule.instructions, self.schedule.last_reads, slots)
         return self.pick_outputs(slots)
+
+    def replaced_inputs(self, trace: Trace) -> dict[int, int]:
+        """Pair each input that was a cell's value with the output that the cell holds now."""
+        inputs = {slot: position for position, slot in enumerate(self.leaves)}
+        outputs = {slot: position for position, slot in enumerate(self.outputs)}
+        pairs = {}
+        for _, cells, olds in trace.assignments:
+            for cell, old in zip(cells, olds):
+                new = trace.slot_of(cell._value)
+                if type(old) is int and old in inputs and new in outputs:
+                    pairs[inputs.pop(old)] = outputs.pop(new)
+        return pairs
 
     def program(self) -> Program:
         """Return the plan as a program of the leaves, followed by the packed scalars."""

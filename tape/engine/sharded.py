@@ -19,10 +19,9 @@ import numpy as np
 from gradtape.tape.engine import backend, peers, stats
 from gradtape.tape.engine.cache import Cache
 from gradtape.tape.engine.compact import Compaction
-from gradtape.tape.engine.compiled import Executable
-from gradtape.tape.engine.evidence import checks_ahead, with_evidence
+from gradtape.tape.engine.compiled import CODE_WEIGHT, Executable
+from gradtape.tape.engine.evidence import with_evidence
 from gradtape.tape.engine.mesh import on_mesh, placement, seen_as, spread
-from gradtape.tape.engine.passes import optimised
 from gradtape.tape.engine.plan import Plan
 from gradtape.tape.engine.program import Program, Schedule
 from gradtape.tape.engine.spec import Array
@@ -33,9 +32,6 @@ active = False
 
 From then on the start and end of a step always flush, so that all processes cut it out alike.
 """
-
-Replaced = Callable[[Trace, Plan], dict[int, int]]
-"""Pairs each input of a plan that may be donated with its successor among the outputs."""
 
 
 def is_split(source: Any) -> bool:
@@ -73,15 +69,12 @@ class _OnMesh(Executable):
             jax.ShapeDtypeStruct(spec.shape, spec.dtype, sharding=splits.get(i, self._whole))
             for i, spec in enumerate(program.input_specs)
         ]
-        if checks_ahead(program, self.cost):
+        if self.checked.before:
             self._check_ahead_on_mesh()
-        else:
-            program, self.verify = with_evidence(program)
-        self.optimised = optimised(program)
         function = self.arranged({i: o for i, o in replaced.items() if i not in splits})
         # Left to XLA, a variable could come out split, and the next step would be another program.
         whole = [i for i, output in enumerate(self.order) if output in assigned]
-        whole += range(len(self.order), len(program.outputs))
+        whole += range(len(self.order), len(self.optimised.outputs))
         self._lowered = self._lower(function, whole, self.donated)
 
     def _check_ahead_on_mesh(self) -> None:
@@ -91,7 +84,7 @@ class _OnMesh(Executable):
         checks, verify = with_evidence(only_checks)
         if verify:
             run = self._compile(self._lower(lambda *inputs: checks.apply(inputs), [0]))
-            self.check_first = lambda inputs: verify(*run(*inputs))
+            self.checked = self.checked._replace(before=lambda inputs: verify(*run(*inputs)))
 
     def _lower(
         self, function: Callable[..., list[Array]], whole: Sequence[int], donate: Sequence[int] = ()
@@ -132,21 +125,20 @@ class _OnMesh(Executable):
 
 
 _executables: Cache[_OnMesh] = Cache(budget=131_072)
-_CODE_WEIGHT = 500
 
 
-def prepare(trace: Trace, plan: Plan, replaced: Replaced) -> Plan:
+def prepare(trace: Trace, plan: Plan) -> Plan:
     """Put a plan's leaves on the devices, and return it with an executable that runs there."""
     backend.require_xla()
     joint = _is_joint(trace.log, plan)
     with backend.full_width():
-        executable = _place(trace, plan, joint, replaced)
+        executable = _place(trace, plan, joint)
         if joint and not _agree(trace, plan, executable):
             # The ops are the same, but one process holds a result that another has dropped.
             slots, held = plan.layout.results, set(plan.outputs)
             wanted = peers.exchange([slot in held for slot in slots]).any(0)
             plan = Plan(trace.log, plan.layout, np.compress(wanted, slots).tolist())
-            executable = _place(trace, plan, joint, replaced)
+            executable = _place(trace, plan, joint)
             if not _agree(trace, plan, executable):
                 raise peers.out_of_step(peers.exchange([executable.digest]))
         executable.finish_compiling()
@@ -155,7 +147,7 @@ def prepare(trace: Trace, plan: Plan, replaced: Replaced) -> Plan:
     return plan
 
 
-def _place(trace: Trace, plan: Plan, joint: bool, replaced: Replaced) -> _OnMesh:
+def _place(trace: Trace, plan: Plan, joint: bool) -> _OnMesh:
     splits = {}
     for position, leaf in enumerate(plan.pick_leaves(trace.log)):
         leaf._source = spread(leaf._source)  # kept, so that a frozen weight is sent only once
@@ -163,12 +155,12 @@ def _place(trace: Trace, plan: Plan, joint: bool, replaced: Replaced) -> _OnMesh
             splits[position] = leaf._source.sharding
     slots = {trace.slot_of(cell._value) for _, cells, _ in trace.assignments for cell in cells}
     assigned = frozenset(i for i, slot in enumerate(plan.outputs) if slot in slots)
-    pairs, program = replaced(trace, plan), plan.executable.program
+    pairs, program = plan.replaced_inputs(trace), plan.executable.program
     key = (plan.executable, joint, tuple(splits.items()), assigned, frozenset(pairs.items()))
     return _executables.get(key) or _executables.put(
         key,
         _OnMesh(program, joint, splits, assigned, pairs),
-        len(program.instructions) + _CODE_WEIGHT,
+        len(program.instructions) + CODE_WEIGHT,
     )
 
 

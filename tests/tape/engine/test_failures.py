@@ -76,13 +76,13 @@ def test_a_program_that_xla_cannot_compile_runs_op_by_op(monkeypatch):
     monkeypatch.setattr(backend, "jit", lambda *_: refuse)
     v = gt.Variable(np.zeros(100_001))
     with counting() as counts:
-        for step in range(100):
+        for step in range(200):
             assert v.assign(gt.sqrt(v * v) + 1)[0].item() == step + 1
     assert (counts["compilations"], counts["compiled_runs"]) == (1, 0)
     assert "too big" in gt.stats().recent[-1].why_cold
     with gt.execution("compiled"), pytest.raises(RuntimeError, match="too big"):
         v.assign(v * 2 - 50).numpy()
-    assert v[0].item() == 150
+    assert v[0].item() == 350
 
 
 def test_a_variable_lost_to_a_failed_donating_run_says_so():

@@ -4,12 +4,11 @@ import numpy as np
 import pytest
 
 import gradtape as gt
-from gradtape.tape.engine import clear_caches, passes
-from gradtape.tape.engine.compiled import Executable
+from gradtape.tape.engine import clear_caches, hotness, passes
 from tests.support import counting, descend
 
 X = np.random.default_rng(0).normal(size=(2048, 8))
-STEPS = 200
+STEPS = 300
 
 
 def loss_of(w, x=X):
@@ -114,6 +113,16 @@ def test_branches_that_alternate_are_both_compiled():
     np.testing.assert_allclose(w.numpy(), expected, atol=1e-12)
 
 
+@pytest.mark.parametrize(("rows", "compilations"), [(2048, 0), (200_000, 1)])
+def test_a_short_loop_is_compiled_only_if_that_pays_within_it(rows, compilations):
+    w, x = gt.Variable(start()), np.resize(X, (rows, 8))
+    optimizer = gt.optim.SGD([w])
+    with counting() as counts:
+        for _ in range(hotness.SHORT_LOOP):
+            descend(optimizer, loss_of, w, x).item()
+    assert counts["compilations"] == compilations
+
+
 def test_shapes_that_never_repeat_are_never_compiled():
     w, expected = gt.Variable(start()), start()
     optimizer = gt.optim.SGD([w], lr=0.1)
@@ -176,7 +185,7 @@ def test_a_chain_of_100_000_ops():
 
 
 def test_a_step_with_large_variables_is_compiled_at_first_sight_until_a_bet_is_lost(monkeypatch):
-    monkeypatch.setattr(Executable, "_last_bet", None)
+    monkeypatch.setattr(hotness, "_last_bet", None)
     table = gt.Variable(np.zeros((1 << 20, 5)))
     optimizer = gt.optim.SGD([table], lr=1.0)
     with counting() as counts:
