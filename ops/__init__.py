@@ -8,5 +8,6 @@ from gradtape.ops import random as random
 from gradtape.ops import special as special
 from gradtape.ops.arrays import sparse_sums
 from gradtape.ops.elementwise import quotients
-from gradtape.ops.products import batched_sums
+from gradtape.ops.products import batched_sums, library
+from gradtape.ops.reductions import fused_sums
 from gradtape.ops.surface import *

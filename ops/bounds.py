@@ -1,7 +1,8 @@
-"""Checking that indices and labels are in range, since XLA would silently clamp them."""
+"""Checking that parameters are in range, and indices and labels, which XLA would silently clamp."""
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 import numpy as np
@@ -63,3 +64,18 @@ def in_range(what: str, indices: TensorLike, low: int, high: int) -> Operand | i
         return record_many(CHECK_RANGE(what=what, low=low, high=high), indices)[0]
     _verify(_extremes(np, indices._read()), what=what, low=low, high=high)
     return indices
+
+
+def require_within(
+    name: str, what: str, value: TensorLike, low: float, high: float = math.inf
+) -> None:
+    """Refuse a parameter from the host that is out of range. A tensor is not read."""
+    if isinstance(value, int | float):
+        fits = low <= value <= high
+    elif isinstance(value, np.ndarray | np.generic):
+        fits = bool(np.all(np.clip(value, low, high) == value))
+    else:
+        return
+    if not fits:
+        allowed = f"of at least {low}" if high == math.inf else f"from {low} to {high}"
+        raise ValueError(f"{name}: {what} is {value}; use values {allowed}")

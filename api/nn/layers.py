@@ -10,10 +10,10 @@ from numpy.typing import DTypeLike
 
 from gradtape.nn.module import Module
 from gradtape.nn.weights import as_input, drawn, label, require_divides, require_flag, require_sizes
+from gradtape.ops.bounds import require_within
 from gradtape.ops.nn.attention import attention
 from gradtape.ops.nn.dense import bias_add, embedding
 from gradtape.ops.nn.masking import dropout
-from gradtape.ops.random.arguments import require_within
 from gradtape.ops.random.continuous import normal
 from gradtape.tape import Tensor, TensorLike, Variable
 

@@ -7,8 +7,8 @@ from numpy.typing import DTypeLike
 
 from gradtape.nn.module import Module
 from gradtape.nn.weights import as_input, filled, require_divides, require_sizes
+from gradtape.ops.bounds import require_within
 from gradtape.ops.nn.normalization import batch_norm, layer_norm, rms_norm
-from gradtape.ops.random.arguments import require_within
 from gradtape.tape import Tensor, TensorLike
 from gradtape.tape.tensor import Operand
 

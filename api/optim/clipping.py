@@ -8,8 +8,8 @@ from typing import Any
 import jax
 
 from gradtape import ops
+from gradtape.ops.bounds import require_within
 from gradtape.ops.conversion import operand
-from gradtape.ops.random.arguments import require_within
 from gradtape.optim.state import working_dtype
 from gradtape.tape import Tensor, TensorLike
 from gradtape.tape.tensor import Operand

@@ -6,7 +6,7 @@ import math
 from collections.abc import Callable
 from typing import TypeAlias
 
-from gradtape.ops.random.arguments import require_within
+from gradtape.ops.bounds import require_within
 
 Schedule: TypeAlias = Callable[[float], float]
 

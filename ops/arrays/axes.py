@@ -6,11 +6,13 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from gradtape.ops import shapes
+from gradtape.ops.arrays.keys import on_axis
 from gradtape.ops.arrays.manipulation import broadcast_to, reshape, transpose
 from gradtape.ops.conversion import asarray, operand
 from gradtape.ops.shapes import ShapeLike, lengths, normalize_axes, normalize_axis
 from gradtape.tape import Tensor, TensorLike
 from gradtape.tape.engine import Shape
+from gradtape.tape.tensor import Operand
 
 __all__ = [
     "shape", "ndim", "size", "ravel", "atleast_1d", "atleast_2d", "atleast_3d", "moveaxis",
@@ -126,3 +128,8 @@ def broadcast_arrays(*args: TensorLike) -> tuple[Tensor, ...]:
     operands = list(map(operand, args))
     common = shapes.broadcast_shapes(*[x.shape for x in operands])
     return tuple(broadcast_to(x, common) for x in operands)
+
+
+def along(x: Operand, axis: int, start: int | None, stop: int | None) -> Tensor:
+    """Slice one axis, which is counted from the front."""
+    return x[on_axis(axis, slice(start, stop))]

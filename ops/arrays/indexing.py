@@ -6,12 +6,14 @@ every `t`. Each op has an adjoint, which puts a gradient back where the elements
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
 
 import jax
 import numpy as np
+import scipy.sparse
 
 from gradtape.ops.arrays.keys import INDEX, Pattern, Window, parse
 from gradtape.ops.arrays.manipulation import reshape
@@ -25,6 +27,7 @@ from gradtape.tape.record import record
 from gradtape.tape.tensor import Operand
 
 _FEW_VALUES = 1024
+_MANY_VALUES = 16_384
 _ENTRIES = {":": slice(None), "n": None, ".": Ellipsis}
 
 
@@ -114,11 +117,39 @@ def add_at(xp: Any, target: Array, values: Array, pattern: Pattern, indices: Any
     return target
 
 
+def add_to_copy(xp: Any, x: Array, values: Array, *indices: Array, pattern: Pattern) -> Array:
+    """Return `x`, with values added to the elements that a key names."""
+    if xp is np and _are_many_rows(values, indices, pattern, x.shape):
+        return x - (0 - _sums_by_row(values, indices[0], x.shape))  # `+` would change a -0.0
+    return add_at(xp, np.array(x, order="C") if xp is np else x, values, pattern, indices)
+
+
+def _are_many_rows(values: Array, indices: Sequence[Array], pattern: Pattern, shape: Shape) -> bool:
+    return (
+        pattern == "i"
+        and values.dtype.kind == "f"
+        and values.size > max(math.prod(shape) // 8, _MANY_VALUES)
+        and values.shape == indices[0].shape + shape[1:]
+    )
+
+
+def _sums_by_row(values: Array, rows: Array, shape: Shape) -> Array:
+    """Add up the values that go to each row. A sparse product is far quicker than `add.at`."""
+    rows = np.where(rows < 0, rows + shape[0], rows).ravel()
+    entries = np.ones(len(rows), values.dtype), rows, np.arange(len(rows) + 1)
+    incidence = scipy.sparse.csc_array(entries, (shape[0], len(rows)))
+    return (incidence @ values.reshape(len(rows), -1)).reshape(shape)
+
+
 def _gather(xp: Any, x: Array, *indices: Array, pattern: Pattern) -> Array:
+    if xp is np and pattern == "i" and indices[0].size > _FEW_VALUES and x.flags.c_contiguous:
+        return x.take(indices[0], 0)  # twice as fast as indexing
     return x[fill_in(pattern, indices)]
 
 
 def _scatter(xp: Any, g: Array, *indices: Array, pattern: Pattern, shape: Shape) -> Array:
+    if xp is np and _are_many_rows(g, indices, pattern, shape):
+        return _sums_by_row(g, indices[0], shape)
     return add_at(xp, xp.zeros(shape, g.dtype), g, pattern, indices)
 
 
@@ -131,6 +162,14 @@ def gathered_shape(shape: Shape, pattern: Pattern, *index_shapes: Shape) -> Shap
         raise IndexError(f"the indices' {error}") from None
     zeros = [np.broadcast_to(np.intp(0), index_shape) for index_shape in index_shapes]
     return tuple(np.empty(shape, np.dtype([]))[fill_in(pattern, zeros)].shape)
+
+
+def indexed_part(indices: Sequence[Any], pattern: Pattern, shape: Shape) -> tuple[Shape, Shape]:
+    """Return `shape` with length 1 on the axes that are not indexed, and the part picked of it."""
+    entries = pattern.replace("n", "")
+    by_axis = entries.replace(".", ":" * (len(shape) - len(entries) + 1)).ljust(len(shape), ":")
+    indexed = tuple([length if entry == "i" else 1 for length, entry in zip(shape, by_axis)])
+    return indexed, gathered_shape(indexed, pattern, *[index.shape for index in indices])
 
 
 def _gather_spec(x: Spec, *indices: Spec, pattern: Pattern) -> Spec:

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from gradtape.ops.arrays import indexing
-from gradtape.ops.arrays.indexing import SLICE, fill_in, gathered_shape, index_dtypes
+from gradtape.ops.arrays.indexing import SLICE, fill_in, gathered_shape, index_dtypes, indexed_part
 from gradtape.ops.arrays.keys import Pattern, Window, is_mask, parse
 from gradtape.ops.arrays.manipulation import broadcast_to, reshape
 from gradtape.ops.conversion import asarray, astype, operand
@@ -66,21 +66,9 @@ def _set_at(xp: Any, x: Array, values: Array, *indices: Array, pattern: Pattern)
     return _overwritten(xp, x, values, key)
 
 
-def _add_at(xp: Any, x: Array, values: Array, *indices: Array, pattern: Pattern) -> Array:
-    return indexing.add_at(xp, np.array(x, order="C") if xp is np else x, values, pattern, indices)
-
-
-def _writes(indices: Sequence[Any], pattern: Pattern, shape: Shape) -> tuple[Shape, Shape]:
-    """Return `shape` with length 1 on the axes that are not indexed, and the part picked of it."""
-    entries = pattern.replace("n", "")
-    by_axis = entries.replace(".", ":" * (len(shape) - len(entries) + 1)).ljust(len(shape), ":")
-    indexed = tuple([length if entry == "i" else 1 for length, entry in zip(shape, by_axis)])
-    return indexed, gathered_shape(indexed, pattern, *[index.shape for index in indices])
-
-
 def _last_writes(xp: Any, *indices: Array, pattern: Pattern, shape: Shape) -> Array:
     """Say which of the writes that a key stands for are not overwritten by a later one."""
-    indexed, writes = _writes(indices, pattern, shape)
+    indexed, writes = indexed_part(indices, pattern, shape)
     order, key = xp.arange(math.prod(writes)).reshape(writes), fill_in(pattern, indices)
     latest = xp.zeros(indexed, order.dtype)
     if xp is np:
@@ -91,7 +79,7 @@ def _last_writes(xp: Any, *indices: Array, pattern: Pattern, shape: Shape) -> Ar
 
 
 def _last_writes_spec(*indices: Spec, pattern: Pattern, shape: Shape) -> Spec:
-    return spec_of(_writes(indices, pattern, shape)[1], BOOL)
+    return spec_of(indexed_part(indices, pattern, shape)[1], BOOL)
 
 
 def _unchanged(x: Spec, *others: Spec, **attrs: Any) -> Spec:
@@ -104,7 +92,7 @@ def _dtypes(x: Spec, values: Spec, *indices: Spec, **attrs: Any) -> list[DType]:
 
 SET_SLICE = define("TensorStridedSliceUpdate", _set_slice, _unchanged, _dtypes)
 SET_AT = define("TensorScatterUpdate", _set_at, _unchanged, _dtypes)
-ADD_AT = define("TensorScatterAdd", _add_at, _unchanged, _dtypes)
+ADD_AT = define("TensorScatterAdd", indexing.add_to_copy, _unchanged, _dtypes)
 LAST_WRITES = define(
     "LastWrites", _last_writes, _last_writes_spec, lambda *indices, **attrs: [INT64] * len(indices)
 )

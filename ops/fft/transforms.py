@@ -10,11 +10,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Literal
 
+from gradtape.ops.arrays.axes import along
 from gradtape.ops.arrays.creation import zeros
 from gradtape.ops.arrays.manipulation import concatenate
 from gradtape.ops.conversion import asarray, conj, operand
 from gradtape.ops.fft.primitives import FFT, IFFT, IRFFT, OPPOSITE_NORM, RFFT
-from gradtape.ops.reductions.scans import along
 from gradtape.ops.shapes import integers, normalize_axes
 from gradtape.tape import Tensor, TensorLike
 from gradtape.tape.engine import Op

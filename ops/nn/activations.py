@@ -26,6 +26,8 @@ __all__ = [
     "softplus", "log_sigmoid", "elu", "selu", "silu", "gelu", "mish", "glu",
 ]  # fmt: skip
 
+_MANY = 1024
+
 # The one pair for which SELU keeps a mean of 0 and a variance of 1.
 _SELU_ALPHA, _SELU_SCALE = 1.6732632423543772, 1.0507009873554805
 DENSITY_AT_0 = 1 / math.sqrt(2 * math.pi)
@@ -55,10 +57,18 @@ def _gelu_grad(xp: Any, g: Array, x: Array) -> Array:
     return g * (_gate(xp, x) + x * xp.exp(-0.5 * x * x) * DENSITY_AT_0)
 
 
+def _relu_grad(xp: Any, g: Array, y: Array) -> Array:
+    if xp is np and g.size >= _MANY:
+        # NumPy's `where` branches on each element, and is ten times slower on random signs.
+        bits = np.dtype(f"i{g.dtype.itemsize}")
+        return (g.view(bits) * ~(y <= 0)).view(g.dtype)
+    return xp.where(y <= 0, 0, g)
+
+
 GELU = special("Gelu", lambda xp, x: x * _gate(xp, x))
 GELU_GRAD = special("GeluGrad", _gelu_grad)
 RELU = elementwise("Relu", lambda xp, x: xp.maximum(x, 0), common("iuf"))
-RELU_GRAD = elementwise("ReluGrad", lambda xp, g, y: xp.where(y <= 0, 0, g), common("f"))
+RELU_GRAD = elementwise("ReluGrad", _relu_grad, common("f"))
 SATURATE = elementwise("HardTanh", _saturate, common("if"))
 SIGMOID = elementwise("Sigmoid", _sigmoid, REAL_INEXACT)
 SOFTPLUS = elementwise("Softplus", _softplus, REAL_INEXACT)

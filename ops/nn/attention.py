@@ -11,8 +11,8 @@ from gradtape.ops.nn.masking import dropout, keep
 from gradtape.ops.nn.precision import rounded, widened
 from gradtape.ops.nn.probabilities import softmax
 from gradtape.ops.products.matmul import matmul
-from gradtape.ops.random.arguments import broadcasts_to
 from gradtape.ops.reductions import basic as reductions
+from gradtape.ops.shapes import broadcasts_to
 from gradtape.tape import Tensor, TensorLike
 from gradtape.tape.engine import Shape
 from gradtape.tape.tensor import Operand

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import math
 from collections.abc import Callable
 from typing import Any
 
@@ -11,23 +10,9 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from gradtape.ops.reductions.basic import _sum
 from gradtape.tape.engine import Array, backend
 
 _FEWEST_ELEMENTS = 1 << 12  # below this, anything is quick
-
-
-def _matters(xp: Any, x: Array) -> bool:
-    return xp is not np and backend.on_cpu() and x.size >= _FEWEST_ELEMENTS
-
-
-def summed(xp: Any, x: Array, axis: tuple[int, ...]) -> Array:
-    """Sum, keeping the axes. Several leading ones are ten times quicker to sum as one."""
-    if not (_matters(xp, x) and len(axis) > 1 and axis[-1] == len(axis) - 1):
-        return _sum(xp, x, axis, True)
-    # Without the barrier, XLA would fold the reshape back into the sum.
-    rows = jax.lax.optimization_barrier(x.reshape(math.prod(x.shape[: len(axis)]), -1))
-    return rows.sum(0).reshape((1,) * len(axis) + x.shape[len(axis) :])
 
 
 def unfused(kernel: Callable[..., Any]) -> Callable[..., Any]:
@@ -41,7 +26,7 @@ def unfused(kernel: Callable[..., Any]) -> Callable[..., Any]:
     @functools.wraps(kernel)
     def apart(xp: Any, *arrays: Array, **attrs: Any) -> Any:
         run = functools.partial(kernel, xp, **attrs)
-        if not _matters(xp, arrays[0]):
+        if xp is np or arrays[0].size < _FEWEST_ELEMENTS or not backend.on_cpu():
             return run(*arrays)
 
         def never(*arrays: Array) -> Any:

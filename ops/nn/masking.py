@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from gradtape.ops.bounds import require_within
 from gradtape.ops.conversion import asarray, operand
 from gradtape.ops.define import BOOL, define
-from gradtape.ops.random.arguments import broadcasts_to, require_within
 from gradtape.ops.random.discrete import bernoulli
-from gradtape.ops.shapes import ShapeLike, broadcast_shapes, integers
+from gradtape.ops.shapes import ShapeLike, broadcast_shapes, broadcasts_to, integers
 from gradtape.tape import Tensor, TensorLike
 from gradtape.tape.engine import Array, spec_of
 from gradtape.tape.record import record

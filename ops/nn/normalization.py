@@ -5,14 +5,13 @@ from __future__ import annotations
 import math
 from typing import Any
 
+from gradtape.ops.bounds import require_within
 from gradtape.ops.conversion import operand, stop_gradient
 from gradtape.ops.define import REAL_INEXACT, define
 from gradtape.ops.elementwise.powers import sqrt
-from gradtape.ops.nn.fusion import summed
 from gradtape.ops.nn.precision import rounded, widened
-from gradtape.ops.random.arguments import broadcasts_to, require_within
-from gradtape.ops.reductions.basic import reduced_shape
-from gradtape.ops.shapes import Axes, normalize_axes
+from gradtape.ops.reductions.basic import reduced_shape, summed
+from gradtape.ops.shapes import Axes, broadcasts_to, normalize_axes
 from gradtape.tape import Tensor, TensorLike, Variable
 from gradtape.tape.engine import Array, Spec, spec_of
 from gradtape.tape.record import record_many
@@ -25,7 +24,7 @@ def _normalize(
     xp: Any, x: Array, eps: Array, axis: tuple[int, ...], centred: bool
 ) -> tuple[Array, Array, Array]:
     def average(y: Array) -> Array:
-        return summed(xp, y, axis) / math.prod([x.shape[i] for i in axis])
+        return summed(xp, y, axis, True) / math.prod([x.shape[i] for i in axis])
 
     mean = average(x) if centred else xp.zeros(reduced_shape(x.shape, axis, True), x.dtype)
     x = x - mean if centred else x

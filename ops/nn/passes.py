@@ -5,24 +5,17 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from gradtape.ops.nn.activations import RELU_GRAD
-from gradtape.ops.nn.fusion import summed
 from gradtape.ops.nn.pooling import MAX_POOL, UNPOOL
 from gradtape.ops.reductions.basic import SUM
 from gradtape.tape.engine import Kernel, Op, Program, Rewriter, passes
-
-_SUM_ROWS = Op(
-    "BiasAddGrad",
-    lambda xp, x, axis, spec: summed(xp, x, axis).reshape(spec.shape),
-    lambda x, axis, spec: spec,
-)
 
 
 class _Streamliner(Rewriter):
     def rewrite(self, kernel: Kernel, *operands: int) -> Sequence[int]:
         if kernel.op is RELU_GRAD and (results := self._relu_before_unpooling(*operands)):
             return results
-        if _sums_leading_axes(kernel):
-            return self._bias_gradient(kernel, *operands)
+        if _sums_each_channel(kernel) and (unpool := self.made_by(UNPOOL, operands[0])):
+            return self._add(kernel.op, unpool.operands[0])  # unpooling keeps each channel's total
         return self.keep(kernel, *operands)
 
     def _add(self, op: Op, *operands: int) -> Sequence[int]:
@@ -43,25 +36,16 @@ class _Streamliner(Rewriter):
             unpool.kernel.op, *self._add(RELU_GRAD, pooled_g, pool.results[0]), position
         )
 
-    def _bias_gradient(self, kernel: Kernel, g: int) -> Sequence[int]:
-        """Sum over several leading axes, before unpooling if possible."""
-        axis = kernel.op.attrs["axis"]
-        if len(axis) == kernel.inputs[0].ndim - 1 and (unpool := self.made_by(UNPOOL, g)):
-            return self._add(kernel.op, unpool.operands[0])  # unpooling keeps each channel's total
-        return self._add(_SUM_ROWS(axis=axis, spec=kernel.outputs[0]), g)
 
-
-def _sums_leading_axes(kernel: Kernel) -> bool:
-    if kernel.op.compute is not SUM.compute or not kernel.inputs[0].inexact:
-        return False
-    axis = kernel.op.attrs["axis"]
-    return 1 < len(axis) < kernel.inputs[0].ndim and bool(axis[-1] == len(axis) - 1)
+def _sums_each_channel(kernel: Kernel) -> bool:
+    """Say whether a kernel sums over every axis but the last, as the gradient of a bias does."""
+    op = kernel.op
+    return op.name == SUM.name and op.attrs["axis"] == tuple(range(kernel.inputs[0].ndim - 1))
 
 
 def streamline_gradients(program: Program) -> Program:
-    """Do less work in the gradients of pooling and of biases."""
-    kernels = {instruction.kernel for instruction in program.instructions}
-    if any(kernel.op.compute is UNPOOL.compute or _sums_leading_axes(kernel) for kernel in kernels):
+    """Do less work in the gradients of what comes before a max pool."""
+    if any(instruction.kernel.op.name == UNPOOL.name for instruction in program.instructions):
         return _Streamliner(program).program
     return program
 

@@ -4,24 +4,44 @@ from __future__ import annotations
 
 from typing import Any
 
+import jax
+import numpy as np
+
 from gradtape.ops.define import ANY, define
 from gradtape.ops.shapes import broadcast_shapes
 from gradtape.tape import Tensor, TensorLike
-from gradtape.tape.engine import Array, Shape, Spec, spec_of
+from gradtape.tape.engine import Array, Shape, Spec, backend, spec_of
 from gradtape.tape.record import record
 
 __all__ = ["matmul"]
 
+_FEWEST_TO_SWAP = 1 << 22  # multiplications
+
 
 def _matmul(xp: Any, a: Array, b: Array, transpose_a: bool, transpose_b: bool) -> Array:
-    if transpose_a and a.ndim == 2 and b.shape in ((len(a),), (len(a), 1)) and not transpose_b:
-        # XLA would copy the matrix to transpose it, which takes 8 times as long as the product.
-        return (b.reshape(len(a)) @ a).reshape(a.shape[1], *b.shape[1:])
+    if xp is not np and transpose_a and a.ndim == 2 and not transpose_b and backend.on_cpu():
+        return _over_rows(a, b)
     a, b = a.mT if transpose_a else a, b.mT if transpose_b else b
     if a.ndim > 2 and b.ndim == 2 and a.size:
         # A dense layer. Both libraries do far better with one large product than with many.
         return (a.reshape(-1, a.shape[-1]) @ b).reshape(*a.shape[:-1], b.shape[-1])
     return a @ b
+
+
+def _over_rows(a: Array, b: Array) -> Array:
+    """Return `a.T @ b`, which is the gradient of a weight, in the way that suits XLA on the CPU."""
+    rows, columns = a.shape
+    if b.shape in ((rows,), (rows, 1)):
+        # XLA would copy the matrix to transpose it, which takes 8 times as long as the product.
+        return (b.reshape(rows) @ a).reshape(columns, *b.shape[1:])
+    if (
+        b.ndim == 2
+        and rows >= 2 * columns >= 4 * b.shape[1]
+        and columns * b.size >= _FEWEST_TO_SWAP
+    ):
+        # A wide result takes two thirds of the time of a tall one, and is small to transpose.
+        return jax.lax.optimization_barrier(b.T @ a).T
+    return a.T @ b
 
 
 def _oriented(x: Spec, transposed: bool) -> Shape:

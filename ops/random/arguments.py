@@ -2,13 +2,8 @@
 
 from __future__ import annotations
 
-import math
-
-import numpy as np
-
 from gradtape.ops.conversion import operand
-from gradtape.ops.shapes import ShapeLike, lengths
-from gradtape.ops.shapes import broadcasts_to as broadcasts_to
+from gradtape.ops.shapes import ShapeLike, broadcasts_to, lengths
 from gradtape.tape import TensorLike
 from gradtape.tape.engine import Shape
 
@@ -27,18 +22,3 @@ def draw_shape(name: str, shape: ShapeLike, **parameters: Shape) -> Shape:
 
 def shape_of(x: TensorLike) -> Shape:
     return () if isinstance(x, int | float) else operand(x).shape
-
-
-def require_within(
-    name: str, what: str, value: TensorLike, low: float, high: float = math.inf
-) -> None:
-    """Refuse a parameter from the host that is out of range. A tensor is not read."""
-    if isinstance(value, int | float):
-        fits = low <= value <= high
-    elif isinstance(value, np.ndarray | np.generic):
-        fits = bool(np.all(np.clip(value, low, high) == value))
-    else:
-        return
-    if not fits:
-        allowed = f"of at least {low}" if high == math.inf else f"from {low} to {high}"
-        raise ValueError(f"{name}: {what} is {value}; use values {allowed}")

@@ -11,11 +11,12 @@ import jax.scipy.special
 import numpy as np
 from numpy.typing import DTypeLike
 
+from gradtape.ops.bounds import require_within
 from gradtape.ops.conversion import as_dtype, astype
 from gradtape.ops.define import FLOAT64, define
 from gradtape.ops.elementwise.arithmetic import add, multiply, subtract
 from gradtape.ops.random import bits
-from gradtape.ops.random.arguments import draw_shape, require_within, shape_of
+from gradtape.ops.random.arguments import draw_shape, shape_of
 from gradtape.ops.random.state import next_key
 from gradtape.ops.shapes import ShapeLike
 from gradtape.tape import Tensor, TensorLike

@@ -12,11 +12,12 @@ from gradtape.ops import shapes
 from gradtape.ops.arrays.keys import on_axis
 from gradtape.ops.arrays.manipulation import reshape
 from gradtape.ops.arrays.sorting import stable_order
+from gradtape.ops.bounds import require_within
 from gradtape.ops.conversion import as_dtype, astype, operand
 from gradtape.ops.define import FLOAT64, INT64, define
 from gradtape.ops.elementwise.logic import less
 from gradtape.ops.random import bits
-from gradtape.ops.random.arguments import draw_shape, require_within, shape_of
+from gradtape.ops.random.arguments import draw_shape, shape_of
 from gradtape.ops.random.continuous import UNIFORM, standard_gumbel
 from gradtape.ops.random.state import next_key
 from gradtape.ops.shapes import ShapeLike

@@ -32,6 +32,8 @@ __all__ = [
     "sum", "prod", "mean", "max", "amax", "min", "amin", "argmax", "argmin", "any", "all", "trace",
 ]  # fmt: skip
 
+_MOST_IN_A_ROW = 4096
+
 
 def reduced_shape(shape: Shape, axis: tuple[int, ...], keepdims: bool) -> Shape:
     return tuple(1 if i in axis else n for i, n in enumerate(shape) if keepdims or i not in axis)
@@ -67,9 +69,10 @@ def accumulator(dtype: DType) -> DType:
     return {"b": INT64, "i": INT64, "u": np.dtype(np.uint64)}.get(KINDS[dtype], dtype)
 
 
-def _sum(xp: Any, x: Array, axis: tuple[int, ...], keepdims: bool) -> Array:
+def summed(xp: Any, x: Array, axis: tuple[int, ...], keepdims: bool) -> Array:
     # NumPy sums pairwise only along the last axis. Down a million rows, float32 loses 3 digits.
-    long = xp is np and x.dtype == np.float32 and math.prod([x.shape[i] for i in axis]) > 4096
+    long = xp is np and x.size > _MOST_IN_A_ROW and x.dtype == np.float32
+    long = long and math.prod([x.shape[i] for i in axis]) > _MOST_IN_A_ROW
     if long and (axis[-1] != x.ndim - 1 or not x.flags.c_contiguous):
         return x.sum(axis, np.float64, keepdims=keepdims).astype(x.dtype)
     return reduced(xp, "sum", x, axis, keepdims)
@@ -77,7 +80,7 @@ def _sum(xp: Any, x: Array, axis: tuple[int, ...], keepdims: bool) -> Array:
 
 def _mean(xp: Any, x: Array, axis: tuple[int, ...], keepdims: bool) -> Array:
     # The sum, and the count, may both be too large for half precision.
-    total = _sum(xp, x.astype(np.float32) if x.dtype.itemsize == 2 else x, axis, keepdims)
+    total = summed(xp, x.astype(np.float32) if x.dtype.itemsize == 2 else x, axis, keepdims)
     return total / math.prod([x.shape[i] for i in axis])
 
 
@@ -89,7 +92,7 @@ def _position(name: str) -> Callable[..., Array]:
     return lambda xp, x, axis, keepdims: getattr(xp, name)(x, axis[0], keepdims=keepdims)
 
 
-SUM = reduction("Sum", _sum, common(then=accumulator))
+SUM = reduction("Sum", summed, common(then=accumulator))
 PROD = reduction("Prod", _method("prod"), common(then=accumulator))
 MEAN = reduction("Mean", _mean, common(then=float64_if_exact))
 MAX = reduction("Max", _method("max"), REAL, needs_elements=True)

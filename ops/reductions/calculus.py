@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from gradtape.ops.arrays.axes import laid_along
+from gradtape.ops.arrays.axes import along, laid_along
 from gradtape.ops.arrays.manipulation import broadcast_to, concatenate
 from gradtape.ops.conversion import asarray, astype, operand
 from gradtape.ops.define import float64_if_exact
 from gradtape.ops.reductions import basic
-from gradtape.ops.reductions.scans import along
 from gradtape.ops.shapes import Axes, integer, normalize_axes, normalize_axis
 from gradtape.tape import Tensor, TensorLike
 from gradtape.tape.tensor import Operand

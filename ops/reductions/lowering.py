@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import itertools
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -15,11 +16,12 @@ from gradtape.tape.engine import Array, backend
 from gradtape.tape.engine.spec import KINDS
 
 _PARTS = 8
-_LONG_AXIS = 128
-_FEWEST_ELEMENTS = 1 << 15  # below this, the longer program does not repay its compilation
-_FEWEST_TO_FOLD = 1 << 17  # below this, XLA would run a fold, and all fused into it, on one core
+LONG_AXIS = 128
+_FEWEST_ELEMENTS = 1 << 12  # below this, anything is quick
+FEWEST_TO_FOLD = 1 << 17  # below this, XLA would run a fold, and all fused into it, on one core
+_FEWEST_TO_BATCH = 1 << 15
 _ROWS_AT_A_TIME = 8
-_COMBINERS = {"sum": "add", "max": "maximum", "min": "minimum"}
+_COMBINERS = {"sum": "add", "max": "maximum", "min": "minimum", "prod": "multiply"}
 
 
 def _at_least_single(x: Array) -> Array:
@@ -27,40 +29,49 @@ def _at_least_single(x: Array) -> Array:
     return x.astype(np.float32) if KINDS[x.dtype] == "f" and x.dtype.itemsize == 2 else x
 
 
-def reduced(xp: Any, method: str, x: Array, axis: tuple[int, ...], keepdims: bool) -> Array:
+def reduced(
+    xp: Any, method: str, x: Array, axis: tuple[int, ...], keepdims: bool, fold: int | None = None
+) -> Array:
     """Return `x.sum(axis)`, or the result of another such method.
 
     Left to XLA, a million float32s take 0.3 ms to sum along a last axis, 0.5 ms for their maximum,
-    and 1.2 ms to sum over two axes at once. Arranged like this, each takes 0.1 to 0.2 ms.
+    and 1.2 ms to sum over two axes at once. Arranged like this, each takes 0.1 to 0.2 ms. A long
+    last axis is always folded, and another if it is given as `fold`.
     """
-    if xp is np or x.size < _FEWEST_ELEMENTS or not backend.on_cpu():
+    if xp is np:
+        return getattr(np, _COMBINERS[method]).reduce(x, axis, None, None, keepdims)
+    if x.size < _FEWEST_ELEMENTS or not backend.on_cpu():
         return getattr(x, method)(axis, keepdims=keepdims)
     shape = [1 if i in axis else n for i, n in enumerate(x.shape) if keepdims or i not in axis]
-    dtype = x.dtype
-    x = _at_least_single(x)
-    # Neighbouring axes that are all reduced, or all kept, become one.
-    runs = [
-        (is_reduced, np.prod([x.shape[i] for i in run]))
-        for is_reduced, run in itertools.groupby(range(x.ndim), axis.__contains__)
-    ]
-    x = x.reshape([length for _, length in runs])
+    wide, combine = _at_least_single(x), getattr(jnp, _COMBINERS[method])
     # A product is left in order: reordering its factors could make it overflow.
-    if (
-        runs[-1][0]
-        and x.shape[-1] >= _LONG_AXIS
-        and x.size >= _FEWEST_TO_FOLD
-        and method in _COMBINERS
-    ):
-        x = _folded(xp, x, getattr(xp, _COMBINERS[method]))
-    merged_axis = tuple(i for i, (is_reduced, _) in enumerate(runs) if is_reduced)
-    return getattr(x, method)(merged_axis).astype(dtype).reshape(shape)
+    long = x.ndim - 1 in axis and x.shape[-1] >= LONG_AXIS and x.size >= FEWEST_TO_FOLD
+    fold = x.ndim - 1 if long and method != "prod" else fold
+    pieces = [wide] if fold is None else _folded(wide, fold, combine)
+    results = [_over_merged_axes(piece, method, axis).reshape(shape) for piece in pieces]
+    return functools.reduce(combine, results).astype(x.dtype)
 
 
-def _folded(xp: Any, x: Array, combine: Any) -> Array:
-    """Shorten the last axis by combining its parts elementwise, which XLA vectorises."""
-    length = x.shape[-1] // _PARTS
-    *parts, remainder = xp.split(x, [length * (i + 1) for i in range(_PARTS)], axis=-1)
-    return xp.concatenate([functools.reduce(combine, parts), remainder], axis=-1)
+def _folded(x: Array, axis: int, combine: Any) -> list[Array]:
+    """Shorten an axis by combining its parts elementwise. Return that, and what is left over.
+
+    XLA vectorises this step, and fuses into it whatever computes `x`, which it would otherwise
+    write out in full.
+    """
+    length = x.shape[axis] // _PARTS
+    *parts, remainder = jnp.split(x, [length * (i + 1) for i in range(_PARTS)], axis)
+    return [functools.reduce(combine, parts)] + [remainder] * bool(remainder.size)
+
+
+def _over_merged_axes(x: Array, method: str, axis: tuple[int, ...]) -> Array:
+    """Reduce. Neighbouring axes that are all reduced, or all kept, become one."""
+    runs = [list(run) for _, run in itertools.groupby(range(x.ndim), axis.__contains__)]
+    merged = tuple(i for i, run in enumerate(runs) if run[0] in axis)
+    if len(merged) == len(axis):
+        return getattr(x, method)(axis)
+    # Without the barrier, XLA would fold the reshape back into the reduction.
+    x = x.reshape([math.prod(x.shape[i] for i in run) for run in runs])
+    return getattr(jax.lax.optimization_barrier(x), method)(merged)
 
 
 def in_order(
@@ -79,7 +90,7 @@ def in_order(
         )[1]
 
     x, *_ = widened = [_at_least_single(array) for array in arrays]
-    if 0 < axis == x.ndim - 1 and x.shape[-1] >= _LONG_AXIS and x.size >= _FEWEST_ELEMENTS:
+    if 0 < axis == x.ndim - 1 and x.shape[-1] >= LONG_AXIS and x.size >= _FEWEST_TO_BATCH:
         # A few rows are transposed within the cache, twice as fast as all of them at once.
         rows = [array.reshape(-1, x.shape[-1]) for array in widened]
         return jax.lax.map(down_the_first_axis, rows, batch_size=_ROWS_AT_A_TIME).reshape(x.shape)

@@ -10,7 +10,6 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from gradtape.ops.arrays.creation import full
-from gradtape.ops.arrays.keys import on_axis
 from gradtape.ops.arrays.manipulation import concatenate, reshape
 from gradtape.ops.conversion import astype, operand
 from gradtape.ops.define import ANY, common, define
@@ -82,11 +81,6 @@ def recurrence(terms: Tensor, links: Tensor, axis: int, reverse: bool) -> Tensor
     There is one link between each two neighbours, so `links` is shorter than `terms` by one.
     """
     return record(RECURRENCE(axis=axis, reverse=reverse), terms, links) if terms.size else terms
-
-
-def along(x: Operand, axis: int, start: int | None, stop: int | None) -> Tensor:
-    """Slice one axis, which is counted from the front."""
-    return x[on_axis(axis, slice(start, stop))]
 
 
 def _scan(

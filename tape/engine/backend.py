@@ -7,7 +7,7 @@ import os
 import sys
 import time
 import weakref
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import jax
@@ -15,10 +15,12 @@ import numpy as np
 
 from gradtape.tape.engine.spec import Array
 
+LIBRARY_FUSIONS = "xla_cpu_experimental_ynn_fusion_type"
+
 # With XLA's default library fusions, `max` and `min` lose NaNs from 4,096 elements on (JAX 0.10).
 # The library's convolution uses only one core, so that leaves its matrix product.
 _CPU_OPTIONS = {
-    "xla_cpu_experimental_ynn_fusion_type": "LIBRARY_FUSION_TYPE_INDIVIDUAL_DOT",
+    LIBRARY_FUSIONS: "LIBRARY_FUSION_TYPE_INDIVIDUAL_DOT",
     "xla_cpu_prefer_vector_width": 512,  # where the processor has it; the default is 256
 }
 
@@ -84,7 +86,11 @@ def is_full_width() -> bool:
     return bool(jax.dtypes.canonicalize_dtype(np.float64) == np.float64)
 
 
-def jit(function: Callable[..., Any], donate: Sequence[int] = ()) -> Any:
+def jit(
+    function: Callable[..., Any],
+    donate: Sequence[int] = (),
+    cpu_options: Mapping[str, object] | None = None,
+) -> Any:
     """Wrap `function` for compilation. Call the result inside `full_width()`."""
 
     def program(*arrays: Array) -> Any:
@@ -93,7 +99,7 @@ def jit(function: Callable[..., Any], donate: Sequence[int] = ()) -> Any:
         with jax.default_matmul_precision(precision), jax.numpy_rank_promotion("allow"):
             return function(*arrays)
 
-    options = _CPU_OPTIONS if on_cpu() else None
+    options = {**_CPU_OPTIONS, **(cpu_options or {})} if on_cpu() else None
     return jax.jit(program, donate_argnums=tuple(donate), compiler_options=options)
 
 

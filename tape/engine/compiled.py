@@ -11,7 +11,7 @@ from gradtape.tape.engine.cache import Cache
 from gradtape.tape.engine.compact import Compaction
 from gradtape.tape.engine.evidence import Checked, checked
 from gradtape.tape.engine.in_place import updates_last
-from gradtape.tape.engine.passes import optimised
+from gradtape.tape.engine.passes import cpu_tunings, optimised
 from gradtape.tape.engine.program import Program, picker
 from gradtape.tape.engine.spec import Array
 
@@ -57,7 +57,8 @@ class Executable:
 
     def compile(self, replaced: Mapping[int, int]) -> None:
         """Set `function`. `replaced` maps each input that may be donated to its successor."""
-        self.function = backend.jit(self.arranged(replaced), self.donated)
+        options = {k: v for tuning in cpu_tunings for k, v in tuning(self.program).items()}
+        self.function = backend.jit(self.arranged(replaced), self.donated, options)
         _compiled.put(self.program.key(), self, len(self.program.instructions) + CODE_WEIGHT)
 
     def arranged(self, replaced: Mapping[int, int]) -> Callable[..., list[Array]]:

@@ -65,10 +65,10 @@ def _why_not_compile(trace: Trace, plan: Plan) -> str | None:
         steps = plan.layout.steps
         asked = len(steps) == 1 and steps[0].kernel.has_shortcut
         executable.call_cost = executable.call_cost or _call_cost(trace, plan)
-        saving = executable.cost + _RECORDING_COST * asked - executable.call_cost
-        if saving <= 0:
+        cost = executable.cost + _RECORDING_COST * asked
+        if cost < executable.call_cost:
             return "it costs less op by op than one call into XLA would"
-        if not _repays(executable, saving * _runs_to_come(executable, asked)):
+        if not _repays(executable, cost * _runs_to_come(executable, asked)):
             return "it has not yet run often enough to repay compiling"
     if executable.size > MAX_SIZE:
         return f"with loops rolled up it has {executable.size} ops, and the limit is {MAX_SIZE}"
@@ -94,9 +94,9 @@ def _runs_to_come(executable: Executable, long_loop: bool) -> int:
     return runs * _LONG_LOOP_GROWTH if long_loop or runs >= SHORT_LOOP else SHORT_LOOP - runs
 
 
-def _repays(executable: Executable, saving: float) -> bool:
+def _repays(executable: Executable, cold_cost: float) -> bool:
     # Finding the size takes the rewrite passes, so they are spared while the answer is plain.
-    spare = saving - _COMPILE_COST
+    spare = cold_cost - _COMPILE_COST
     return spare > 0 and spare > _COMPILE_COST_PER_OP * min(executable.size, MAX_SIZE)
 
 

@@ -12,6 +12,9 @@ Passes that know particular ops live with those ops and insert themselves here. 
 `clear_caches()` for a change to reach programs that have already been seen.
 """
 
+cpu_tunings: list[Callable[[Program], dict[str, object]]] = []
+"""Each looks at a program before the passes, and gives options for XLA to compile it with."""
+
 
 def optimised(program: Program) -> Program:
     """Return the program after every pass."""
