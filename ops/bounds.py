@@ -29,7 +29,7 @@ def _extremes(xp: Any, indices: Array) -> tuple[Any, Any]:
     if xp is np and indices.size <= _FEW:
         few = indices.ravel().tolist()
         return min(few), max(few)
-    return indices.min(), indices.max()
+    return xp.minimum.reduce(indices, None), xp.maximum.reduce(indices, None)
 
 
 def _with_extremes(xp: Any, indices: Array, **attrs: Any) -> tuple[Array, Array]:

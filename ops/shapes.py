@@ -32,7 +32,7 @@ def broadcasts_to(small: Shape, large: Shape) -> bool:
 
 def is_one(value: Any) -> bool:
     """Tell a single number, of any type, from a sequence."""
-    return not isinstance(value, Sequence) and not getattr(value, "ndim", 0)
+    return type(value) is int or (not isinstance(value, Sequence) and not getattr(value, "ndim", 0))
 
 
 def integer(op_name: str, what: str, value: Any) -> int:

@@ -6,14 +6,13 @@ from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING, Any, Literal, Self, TypeAlias
 
-import jax
-
 from gradtape.tape.engine.displayed import Displayed
 from gradtape.tape.engine.flush import start_step
 from gradtape.tape.engine.spec import Shape
 from gradtape.tape.engine.trace import thread
 from gradtape.tape.jacobian import jacobians
 from gradtape.tape.memo import backward
+from gradtape.tape.nests import flatten, operands
 from gradtape.tape.operation import Operations
 from gradtape.tape.recording import Recording
 from gradtape.tape.registry import GradientRegistry, default_registry, entered_registry
@@ -90,7 +89,7 @@ class GradientTape(Displayed):
     def watch(self, nest: Any) -> None:
         """Track every tensor and variable in `nest` from here on."""
         self._recording.catch_up()
-        for x in _operands("watch", [nest]):
+        for x in operands("watch", [nest]):
             self._recording.watch(x)
 
     def watched_variables(self) -> tuple[Variable, ...]:
@@ -148,7 +147,7 @@ class GradientTape(Displayed):
         by `output_gradients` if given. A source that the target does not depend on is an error
         that says why; with `unconnected_gradients`, it can give zeros or None instead.
         """
-        targets = _operands("gradient: the target", target)
+        targets = operands("gradient: the target", target)
 
         def gradients(leaves: list[Operand], registry: GradientRegistry) -> Sequence[Any]:
             seeds = seeds_for(target, targets, output_gradients)
@@ -176,7 +175,7 @@ class GradientTape(Displayed):
         It has shape `target.shape + source.shape[1:]`. Examples must not affect one another, as
         they do under batch normalisation: their derivatives would be added up.
         """
-        shapes = [x.shape for x in _operands("batch_jacobian", [target, source])]
+        shapes = [x.shape for x in operands("batch_jacobian", [target, source])]
         if not (len(shapes) == 2 and all(shapes) and shapes[0][0] == shapes[1][0]):
             raise ValueError(
                 f"batch_jacobian: the target and the source have shapes {shapes}; give one of "
@@ -222,7 +221,7 @@ class GradientTape(Displayed):
             )
         recording = self._recording
         recording.catch_up()
-        leaves = _operands(f"{name}: the sources", sources)
+        leaves = operands(f"{name}: the sources", sources)
         for y in targets:
             if isinstance(y, Variable) and recording.tracks(y):
                 recording.watch(y)
@@ -247,17 +246,4 @@ class GradientTape(Displayed):
         if not self.persistent:
             recording.consumed, self._watched = True, list(recording.variables)
             recording.clear()
-        return jax.tree.structure(sources).unflatten(results)
-
-
-def _operands(what: str, nest: Any) -> list[Operand]:
-    if nest is None:
-        raise TypeError(f"{what} cannot be None; give a tensor, or a nest of them")
-    leaves: list[Any] = jax.tree.leaves(nest)
-    for x in leaves:
-        if not isinstance(x, Operand):
-            raise TypeError(
-                f"{what}: expected tensors or variables, got a {type(x).__name__}. Convert inputs "
-                "with gt.asarray before using them, and compute results with gradtape's ops"
-            )
-    return leaves
+        return flatten(sources)[1].unflatten(results)

@@ -7,9 +7,10 @@ program, appended to the trace as one op, and kept for the next tape of the same
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from functools import reduce
+from collections.abc import Callable, Sequence
+from functools import partial, reduce
 from itertools import groupby
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -47,11 +48,11 @@ class _Linked:
                 slots[place] = builder.add_input(spec)
             return slots[place]
 
-        def append(kernel: Kernel, operands: Sequence[int]) -> Any:
-            results = builder.append(kernel, *operands)
-            return results if kernel.multiple else results[0]
+        def appender(kernel: Kernel) -> Callable[..., Any]:
+            append = partial(builder.append, kernel)
+            return append if kernel.multiple else lambda *operands: append(*operands)[0]
 
-        sweep(stretch.route, stretch.entries, adjoints, stretch.registry, slot_at, append)
+        sweep(stretch.route, stretch.entries, adjoints, stretch.registry, slot_at, appender)
         self.call = cold.Call(builder.finish(slot for parts in adjoints.values() for slot in parts))
         self.pick_values = picker(list(slots))
         self.outgoing = [(place, len(parts)) for place, parts in adjoints.items()]
@@ -102,7 +103,7 @@ class _Stretch:
         arrays: dict[int, Parts] = {
             place: [cold.load(read(part)) for part in parts] for place, parts in incoming.items()
         }
-        sweep(self.route, self.entries, arrays, self.registry, array_at, lambda k, xs: k.run(*xs))
+        sweep(self.route, self.entries, arrays, self.registry, array_at, attrgetter("run"))
         return {place: list(map(wrap, parts)) for place, parts in arrays.items()}
 
 
@@ -131,9 +132,16 @@ def backward(
     finally:
         trace.depth -= 1
         trace.step_ended = True
-    found = [[adjoints[place] for place in own if place in adjoints] for own in places]
-    gradients = [reduce(ops.add, terms) if terms else None for terms in found]
+    gradients = [_total(adjoints, own) for own in places]
     return gradients if nested else list(map(plain, gradients))
+
+
+def _total(adjoints: Adjoints, places: list[int]) -> Tensor | None:
+    """Add up the gradients of a source's values: a variable has one for each time it changed."""
+    if len(places) == 1:
+        return adjoints.get(places[0])
+    terms = [adjoints[place] for place in places if place in adjoints]
+    return reduce(ops.add, terms) if terms else None
 
 
 def _propagate(

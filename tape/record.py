@@ -32,8 +32,8 @@ _ABSENT: Any = object()
 def record(op: Op | Kernel, x: Any = _ABSENT, y: Any = _ABSENT, *more: Any) -> Tensor:
     """Append `op` to the trace, and return its result.
 
-    This is `record_all`, written out for the common case: one or two operands, each a pending
-    tensor, a Python number, or a variable already in use. That takes a third of the time.
+    This is `record_all`, written out for the common case: one or two operands, each a Python
+    number, or a tensor or variable that the trace has met. That takes a third of the time.
     """
     if more:
         return _record_one(op, (x, y, *more))
@@ -43,8 +43,8 @@ def record(op: Op | Kernel, x: Any = _ABSENT, y: Any = _ABSENT, *more: Any) -> T
     first: Any
     second: Any
     scalars: tuple[float, ...] = ()
-    if type(x) is Tensor and x._source is trace:
-        first = x._slot
+    if type(x) is Tensor:
+        first = x._slot if x._source is trace else trace.leaves.get(id(x))
     elif type(x) is float:
         first, scalars = _FLOAT, (x,)
     elif (
@@ -52,13 +52,15 @@ def record(op: Op | Kernel, x: Any = _ABSENT, y: Any = _ABSENT, *more: Any) -> T
         or trace.overlay
         or (first := trace.leaves.get(id(x._value))) not in trace.cells
     ):
+        first = None
+    if first is None:
         return _record_one(op, () if x is _ABSENT else (x,) if y is _ABSENT else (x, y))
     key: tuple[Any, ...]
     if y is _ABSENT:
         key = previous, op, first
     else:
-        if type(y) is Tensor and y._source is trace:
-            second = y._slot
+        if type(y) is Tensor:
+            second = y._slot if y._source is trace else trace.leaves.get(id(y))
         elif type(y) is float:
             second, scalars = _FLOAT, scalars + (y,)  # noqa: RUF005 (unpacking is slower)
         elif type(y) is int and 0 <= y < 128:  # which every dtype can hold
@@ -68,6 +70,8 @@ def record(op: Op | Kernel, x: Any = _ABSENT, y: Any = _ABSENT, *more: Any) -> T
             or trace.overlay
             or (second := trace.leaves.get(id(y._value))) not in trace.cells
         ):
+            second = None
+        if second is None:
             return _record_one(op, (x, y))
         key = previous, op, first, second
     step = _known_step(key) or trace.extend(log, key)
@@ -162,15 +166,14 @@ _record_one: Callable[[Op | Kernel, Sequence[Any]], Tensor] = record_all
 
 def from_host(array: Array) -> Tensor:
     """Make a tensor from a copy of a NumPy array, so that later writes to it change nothing."""
-    tensor = wrap(staging.host_copy(array))
-    return tensor if array.nbytes < staging.LARGE_BYTES else counted(tensor)
+    return counted(wrap(staging.host_copy(array)), array.nbytes)
 
 
-def counted(copy: Tensor) -> Tensor:
+def counted(copy: Tensor, size: int) -> Tensor:
     """Note a copy that the log may keep alive, or a loop that never reads would pile them up."""
     trace = thread.trace
     if len(trace.log) > 1 and not trace.tracing:
-        trace.host_bytes += copy._spec.nbytes
+        trace.host_bytes += size
         if trace.host_bytes > HOST_BYTES_CAP:
             trace.cap = 0
     return copy

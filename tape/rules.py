@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from functools import lru_cache
+from operator import call
 from typing import Any, TypeAlias
 
 from gradtape.tape.attrs import AttrBuilder
@@ -103,12 +104,12 @@ def sweep(
     adjoints: dict[int, Parts],
     registry: GradientRegistry,
     value_at: Callable[[int, Spec], Any],
-    apply: Callable[[Kernel, Sequence[Any]], Any],
+    function_of: Callable[[Kernel], Callable[..., Any]],
 ) -> None:
     """Move adjoints back through entries with built-in gradients: `step_back`, many times over.
 
     It does not matter what the values are. `value_at` gives the one at a place of the tape, and
-    `apply` applies a kernel to some: to arrays, to compute; or to slots, to build a program.
+    `function_of(kernel)` is applied to some: arrays, to compute; or slots, to build a program.
     """
     # A mask is of no use to a gradient that goes no further.
     form_needed = (dict.fromkeys(route.wanted, PLAIN) | dict.fromkeys(route.masked, MASKED)).get
@@ -126,19 +127,19 @@ def sweep(
             key.append(len(parts))
         if not values:
             continue
-        rule = _rules.get(tuple(key))
+        rule = _rules.get(forms := tuple(key))
         if rule is None:
             rule = Rule(kernel, key[2:], registry)
-            _rules.put(tuple(key), rule, 8 + len(rule.steps))
+            _rules.put(forms, rule, 8 + len(rule.steps))
         for is_output, index, spec in rule.reads:
             values.append(value_at(outputs[index] if is_output else inputs[index], spec))
         for step, pick in rule.steps:
             if step.multiple:
-                values += apply(step, pick(values))
+                values += function_of(step)(*pick(values))
             else:
-                values.append(apply(step, pick(values)))
+                values.append(function_of(step)(*pick(values)))
         for index, pick, adders in rule.gradients:
             place, parts = inputs[index], pick(values)
             if place in adjoints:  # `map` stops at the shorter: a sum is masked if both terms are
-                parts = tuple(map(apply, adders, zip(adjoints[place], parts)))
+                parts = tuple(map(call, map(function_of, adders), adjoints[place], parts))
             adjoints[place] = parts

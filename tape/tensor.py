@@ -41,7 +41,8 @@ class Operand(ArrayMethods, Displayed):
         return bool(traced or (type(source) is Trace and source.tracing) or self._taped())
 
     def _taped(self) -> bool:
-        return any(recording.tracks(self) for recording in thread.trace.readers)
+        recordings = thread.trace.readers
+        return bool(recordings) and any(recording.tracks(self) for recording in recordings)
 
     def _read(self) -> NDArray[Any]:
         if observer := thread.trace.observer:

@@ -35,6 +35,11 @@ class Variable(Operand, Cell):
     """Its own value. While an `Overlay` is entered, the thread sees another."""
 
     def __init__(self, value: TensorLike, trainable: bool = True, name: str | None = None) -> None:
+        if not isinstance(trainable, bool | np.bool_):
+            raise TypeError(
+                f"Variable: the second argument is `trainable`, and got {trainable!r}; give True or "
+                "False. Pass a name as name=, and choose a dtype with gt.asarray(value, dtype)"
+            )
         value = ops.operand(value)
         if trainable and value._taped():
             raise ValueError(
@@ -61,7 +66,10 @@ class Variable(Operand, Cell):
         return overlay.value_of(self) if overlay else self._value
 
     if not TYPE_CHECKING:
-        _spec = property(lambda self: self._tensor()._spec)
+
+        @property
+        def _spec(self):
+            return self._tensor()._spec if thread.trace.overlay else self._value._spec
 
     def assign(self, value: TensorLike) -> Self:
         """Replace the value with one of the same shape, cast to the variable's dtype."""

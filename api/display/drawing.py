@@ -19,8 +19,8 @@ from gradtape.display.text import constant, counted
 from gradtape.tape import GradientTape, no_grad, table
 from gradtape.tape.engine.backend import to_host
 from gradtape.tape.engine.flush import read
-from gradtape.tape.gradient_tape import _operands
 from gradtape.tape.memo import backward
+from gradtape.tape.nests import operands
 from gradtape.tape.overlay import Overlay
 from gradtape.tape.tensor import Operand
 
@@ -97,7 +97,7 @@ def _gradients(
     tape: GradientTape, target: Any, sources: Sequence[Operand]
 ) -> list[NDArray[Any] | None]:
     """Run a backward pass that no tape sees, and that changes no variable or random state."""
-    targets = _operands("draw: the target given as `gradients`", target)
+    targets = operands("draw: the target given as `gradients`", target)
     with no_grad(), Overlay():
         seeds = [table.ops.ones_like(y) for y in targets]
         gradients = backward(tape._recording, tape._current_registry(), targets, seeds, sources)

@@ -69,6 +69,9 @@ class Optimizer:
             if not thread.trace.overlay:  # no op is recorded, so the step's program stays the same
                 self.lr_variable._value = wrap(np.array(value, self.lr_variable.dtype))
                 return
+        self._require(
+            "lr", value, not callable(value), "a number: set lr = schedule(step) each step"
+        )
         value = operand(value)
         self._require("lr's shape", value.shape, not value.shape, "(): one number")
         if isinstance(value, Variable):

@@ -16,6 +16,7 @@ from gradtape.tape.engine import Spec, stats
 from gradtape.tape.engine.flush import flush, start_step
 from gradtape.tape.engine.spec import KINDS, SCALAR_SPECS
 from gradtape.tape.engine.trace import Trace, thread
+from gradtape.tape.nests import flatten
 from gradtape.tape.record import from_host
 from gradtape.tape.registry import entered_registry
 from gradtape.tape.replay import Body, write_back
@@ -25,8 +26,6 @@ from gradtape.tape.tracing import Tracing
 from gradtape.tape.variable import assign_together
 from gradtape.transforms.guards import Guards, global_generators
 from gradtape.transforms.nests import argument_names
-
-_flatten = jax.tree_util.default_registry.flatten  # `jax.tree.flatten`, less two Python calls
 
 _MAX_SIGNATURES = 64
 _MAX_TRACES_PER_SIGNATURE = 4  # such as a training and an evaluation mode
@@ -120,7 +119,7 @@ class Function:
         pending = thread.trace
         if pending.overlay or pending.observer:  # something larger is traced, checked or debugged
             return self._f(*args, **kwargs)
-        leaves, structure = _flatten((args, kwargs))
+        leaves, structure = flatten((args, kwargs))
         signature, arguments = _signature(leaves)
         key = (structure, entered_registry(), *signature)
         changed = None

@@ -77,6 +77,8 @@ def ones_like(
     device: Device = None,
 ) -> Tensor:
     """Return ones of the shape and dtype of `a`."""
+    if type(a) is Tensor and dtype is shape is device is None:  # every backward pass starts so
+        return record(_fill(1, a._spec))
     return _filled("ones_like", 1, *_like(a, dtype, shape), device)
 
 

@@ -191,6 +191,7 @@ GATHER = define("GatherNd", _gather, _gather_spec, index_dtypes)
 SCATTER = define("ScatterNd", _scatter, _given_shape, index_dtypes, sparse=True)
 
 _ROW = GATHER(pattern="i")
+_ARRAYS = (np.ndarray, Tensor)
 
 
 @lru_cache(maxsize=1024)
@@ -201,7 +202,9 @@ def _ops(window: Window, pattern: Pattern) -> tuple[Op, Op]:
 def getitem(x: Operand, key: Any) -> Tensor:
     """Return `x[key]`, for any key that NumPy takes."""
     before = x._spec.shape
-    if type(key) is int and before:
+    if before and (
+        type(key) is int or (type(key) in _ARRAYS and key.dtype.kind in "iu" and key.ndim)
+    ):
         return record(_ROW, x, in_range(INDEX, key, -before[0], before[0]))
     shape, window, starts, pattern, indices = parse(before, key)
     slice_op, gather_op = _ops(window, pattern)

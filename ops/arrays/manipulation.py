@@ -8,6 +8,8 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
 from gradtape.ops.arrays.dtypes import in_common_dtype
 from gradtape.ops.arrays.keys import on_axis
 from gradtape.ops.conversion import asarray, operand
@@ -16,6 +18,7 @@ from gradtape.ops.shapes import (
     Axes,
     ShapeLike,
     broadcasts_to,
+    integer,
     integers,
     is_one,
     normalize_axes,
@@ -24,7 +27,7 @@ from gradtape.ops.shapes import (
 from gradtape.tape import Tensor, TensorLike
 from gradtape.tape.engine import Array, Shape, Spec, spec_of
 from gradtape.tape.engine.spec import SCALAR_SPECS
-from gradtape.tape.record import record, record_many
+from gradtape.tape.record import record, record_all, record_many
 
 __all__ = [
     "reshape", "expand_dims", "squeeze", "transpose", "permute_dims", "matrix_transpose",
@@ -89,7 +92,11 @@ TRANSPOSE = define(
 BROADCAST_TO = define("BroadcastTo", "broadcast_to", _broadcast_spec)
 CONCAT = define("ConcatV2", lambda xp, *xs, axis: xp.concatenate(xs, axis), _concat_spec, ANY)
 PACK = define("Pack", lambda xp, *xs, axis: xp.stack(xs, axis), _stack_spec, ANY)
-UNPACK = define("Unpack", "unstack", _unstack_specs)
+UNPACK = define(
+    "Unpack",
+    lambda xp, x, axis: tuple(x) if xp is np and not axis else xp.unstack(x, axis=axis),
+    _unstack_specs,
+)
 SPLIT = define("SplitV", _split, _split_specs)
 
 
@@ -196,14 +203,15 @@ def split(ary: TensorLike, indices_or_sections: ShapeLike, axis: int = 0) -> lis
     ary = operand(ary)
     axis = normalize_axis("SplitV", axis, ary.ndim)
     length = ary.shape[axis]
-    cuts = integers("SplitV", "indices_or_sections", indices_or_sections)
     if is_one(indices_or_sections):
-        if cuts[0] <= 0 or length % cuts[0]:
+        count = integer("SplitV", "indices_or_sections", indices_or_sections)
+        if count <= 0 or length % count:
             raise ValueError(
-                f"SplitV: axis {axis} has length {length}, which does not divide into {cuts[0]} "
+                f"SplitV: axis {axis} has length {length}, which does not divide into {count} "
                 "equal parts; give a divisor, or a list of indices"
             )
-        return split_sizes(ary, (length // cuts[0],) * cuts[0], axis)
+        return split_sizes(ary, (length // count,) * count, axis)
+    cuts = integers("SplitV", "indices_or_sections", indices_or_sections)
     parts = [slice(start, stop) for start, stop in itertools.pairwise([0, *cuts, length])]
     sizes = tuple(len(range(length)[part]) for part in parts)
     if sum(sizes) != length:  # the indices go backwards, so parts overlap
@@ -213,7 +221,8 @@ def split(ary: TensorLike, indices_or_sections: ShapeLike, axis: int = 0) -> lis
 
 def split_sizes(x: TensorLike, sizes: Shape, axis: int) -> list[Tensor]:
     """Cut a tensor into parts of these lengths, which add up to that of the axis."""
-    return record_many(SPLIT(sizes=sizes, axis=axis), x)
+    parts: list[Tensor] = record_all(SPLIT(sizes=sizes, axis=axis), (x,))
+    return parts
 
 
 permute_dims = transpose

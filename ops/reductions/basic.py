@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -59,9 +60,16 @@ def reduction(
 def reduce(op: Op, x: TensorLike, axis: Axes, keepdims: bool, dtype: Any = None) -> Tensor:
     """Record a reduction, in `dtype` if that is given."""
     x = operand(x) if dtype is None else astype(x, dtype)
-    axis = tuple(sorted(normalize_axes(op.name, axis, x.ndim)))
-    result = record(op(axis=axis, keepdims=bool(keepdims)), x)
+    over = _over_plain_axis if axis is None or type(axis) is int else _over
+    result = record(over(op, axis, len(x._spec.shape), bool(keepdims)), x)
     return result if dtype is None else astype(result, dtype)
+
+
+def _over(op: Op, axis: Axes, ndim: int, keepdims: bool) -> Op:
+    return op(axis=tuple(sorted(normalize_axes(op.name, axis, ndim))), keepdims=keepdims)
+
+
+_over_plain_axis: Callable[..., Op] = lru_cache(maxsize=1024)(_over)
 
 
 def accumulator(dtype: DType) -> DType:

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from gradtape.ops.arrays.creation import full
+from gradtape.ops.arrays.keys import on_axis
 from gradtape.ops.arrays.manipulation import concatenate, reshape
 from gradtape.ops.conversion import astype, operand
 from gradtape.ops.define import ANY, common, define

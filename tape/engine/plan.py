@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from gradtape.tape.engine import cold, compiled
+from gradtape.tape.engine import backend, cold, compiled
 from gradtape.tape.engine.cache import Cache
 from gradtape.tape.engine.loops import ROW
 from gradtape.tape.engine.program import Builder, Program, Schedule, picker
@@ -69,18 +69,18 @@ class Plan:
         """Return the log's scalars as one array per dtype: each argument costs XLA 2 us."""
         return [np.array(pick(log), dtype) for pick, dtype in self._scalar_groups]
 
-    def load(self, log: list[Any], leaves: Sequence[Array]) -> list[Any]:
+    def load(self, log: list[Any], leaves: Iterable[Array]) -> list[Any]:
         """Return slots for a cold run, holding the leaves' arrays and the scalars."""
         slots: list[Any] = [None] * len(log)
         for slot, array in zip(self.leaves, leaves):
             slots[slot] = array
-        for group, pack in zip(self.scalars.values(), self.pack_scalars(log)):
-            for slot, scalar in zip(group, pack):
-                slots[slot] = scalar
+        for dtype, group in self.scalars.items():
+            for slot in group:
+                slots[slot] = np.array(log[slot], dtype)
         return slots
 
     def run_cold(self, log: list[Any], leaves: Sequence[Array]) -> Sequence[Array]:
-        slots = self.load(log, [cold.load(array) for array in leaves])
+        slots = self.load(log, map(np.asarray, leaves) if backend.on_cpu() else leaves)
         cold.run(self.schedule.instructions, self.schedule.last_reads, slots)
         return self.pick_outputs(slots)
 

@@ -146,7 +146,7 @@ def picker(slots: Sequence[int]) -> Callable[[Sequence[Any]], Sequence[Any]]:
 
 
 def _constant(xp: Any, *, data: bytes, spec: Spec) -> Array:
-    if xp is np and spec.shape and len(data) == spec.dtype.itemsize:
+    if xp is np and len(data) == spec.dtype.itemsize:
         return np.ndarray(spec.shape, spec.dtype, data, 0, (0,) * spec.ndim)  # a quick broadcast
     values = np.frombuffer(data, spec.dtype)
     if len(values) != 1:

@@ -9,7 +9,7 @@ import numpy as np
 
 from gradtape.tape.engine.spec import Array
 
-LARGE_BYTES = 1 << 16
+_LARGE_BYTES = 1 << 16
 """From this size on, an array's copy costs more than the bookkeeping that avoids it."""
 
 _ALIGNMENT = 64
@@ -21,7 +21,7 @@ _recent: deque[Array] = deque(maxlen=8)
 
 def host_copy(array: Array) -> Array:
     """Copy a NumPy array. A large copy is aligned."""
-    return array.copy() if array.nbytes < LARGE_BYTES else aligned_copy(array)
+    return array.copy() if array.nbytes < _LARGE_BYTES else aligned_copy(array)
 
 
 def aligned_copy(array: Array) -> Array:

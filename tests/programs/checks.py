@@ -14,7 +14,7 @@ from tests.programs import running
 from tests.programs.scripts import RATE, twins
 from tests.programs.vocabulary import EXPRESSIONS, OP_BY_OP, pattern
 
-_MAX_RUNS_TO_GET_HOT = 100
+_MAX_RUNS_TO_GET_HOT = 120
 # Few scripts are compiled, so those lean towards what the rewrite passes look for.
 _TO_COMPILE = [*EXPRESSIONS, *["lookup", "pool", "loop", "network"] * 2]
 

@@ -26,6 +26,7 @@ def test_random_twins_compiled():
 
 def test_a_program_that_every_pass_changes():
     lines = Line("lookup", k=1), Line("pool", k=1), Line("divide"), Line("network", k=1)
+    lines += (Line("rows", k=1),)
     assert check_compiled(Script(lines, table_rows=22_000)) == {p.__name__ for p in passes}
 
 

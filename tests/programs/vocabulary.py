@@ -162,6 +162,12 @@ def network(xp, a, b, c):
     return h
 
 
+def weighed_rows(xp, a, b, c):
+    """Sum a product down enough rows, at times, for XLA to need help with it."""
+    rows = pattern(np.empty((c.pick(3, 2051, 5, 4), 64))).astype(pattern(a).dtype)
+    return xp.sum(rows * fitted(xp, a, (64,)), axis=0)[:3] / len(rows)
+
+
 def scanned(xp, a, b, c):
     xs = fitted(xp, b, (4, 2))
     h, states = fitted(xp, a, (2,)) + xs[0], []
@@ -233,6 +239,7 @@ OP_BY_OP = {
     "cross entropy": cross_entropy,
     "loop": unrolled,
     "network": network,
+    "rows": weighed_rows,
     "custom gradient": either(lambda a, b, c: sine(a), lambda xp, a, b, c: xp.sin(a)),
     "nested tape": either(taped_slope, slope),
     "grad": either(lambda a, b, c: gt.grad(wave(b))(a), slope),

@@ -8,7 +8,7 @@ from gradtape.tape.engine import clear_caches, hotness, passes
 from tests.support import counting, descend
 
 X = np.random.default_rng(0).normal(size=(2048, 8))
-STEPS = 300
+STEPS = 400
 
 
 def loss_of(w, x=X):
