@@ -37,8 +37,8 @@ class Variable(Operand, Cell):
     def __init__(self, value: TensorLike, trainable: bool = True, name: str | None = None) -> None:
         if not isinstance(trainable, bool | np.bool_):
             raise TypeError(
-                f"Variable: the second argument is `trainable`, and got {trainable!r}; give True or "
-                "False. Pass a name as name=, and choose a dtype with gt.asarray(value, dtype)"
+                f"Variable: the second argument is `trainable`, and got {trainable!r}; give a "
+                "bool. Pass a name as name=, and choose a dtype with gt.asarray(value, dtype)"
             )
         value = ops.operand(value)
         if trainable and value._taped():
