@@ -55,7 +55,7 @@ class Call(Kernel):
 
     def __init__(self, program: Program, op: Op = op) -> None:
         self.op, self.body = op, program
-        self.weight = 1 + len(program.instructions)
+        self.weight = program.weight
         self.inputs = self.operands = program.input_specs
         self.outputs = tuple([program.specs[slot] for slot in program.outputs])
         kernels = [instruction.kernel for instruction in program.instructions]

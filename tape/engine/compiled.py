@@ -29,6 +29,8 @@ class Executable:
         self.call_cost = 0.0
         """That of a compiled run, apart from its kernels, once `hotness.py` has looked."""
         self.cold_runs = self.runs = 0
+        self.work_before = 0.0
+        """How much had run cold, of all programs, when this one first did."""
         self.function: Any = None
         """The program as a `jax.jit`."""
         self.failure: str | None = None
@@ -94,5 +96,5 @@ def executable_for(program: Program) -> Executable:
     return (
         _compiled.get(key)
         or _candidates.get(key)
-        or _candidates.put(key, Executable(program), len(program.instructions) + 8)
+        or _candidates.put(key, Executable(program), program.weight + 8)
     )

@@ -33,6 +33,8 @@ MAX_SIZE = 6_000
 """Programs of more ops than this, after loops are rolled up, would take XLA too long."""
 
 _last_bet: Executable | None = None
+_work = 0.0
+"""The cost of all the cold runs of repeated programs."""
 
 
 def why_cold(trace: Trace, plan: Plan) -> str | None:
@@ -51,11 +53,19 @@ def why_cold(trace: Trace, plan: Plan) -> str | None:
     if executable.function:
         return None
     if reason := executable.failure or _why_not_compile(trace, plan):
-        executable.cold_runs += 1
+        _count_cold_run(executable)
         return reason
     executable.compile(plan.replaced_inputs(trace))
     stats.counts["compilations"] += 1
     return None
+
+
+def _count_cold_run(executable: Executable) -> None:
+    global _work
+    if not executable.cold_runs:
+        executable.work_before = _work
+    executable.cold_runs += 1
+    _work += executable.cost
 
 
 def _why_not_compile(trace: Trace, plan: Plan) -> str | None:
@@ -87,11 +97,15 @@ def _call_cost(trace: Trace, plan: Plan) -> float:
     )
 
 
-def _runs_to_come(executable: Executable, long_loop: bool) -> int:
+def _runs_to_come(executable: Executable, long_loop: bool) -> float:
     runs = executable.cold_runs
     if runs < (2 if executable.cost < _COST_OF_A_LONG_RUN else 1):
         return 0
-    return runs * _LONG_LOOP_GROWTH if long_loop or runs >= SHORT_LOOP else SHORT_LOOP - runs
+    if long_loop or runs >= SHORT_LOOP:
+        return runs * _LONG_LOOP_GROWTH
+    # Programs that take turns, as sequences of many lengths do, share the loop's rounds.
+    share = runs * executable.cost / (_work - executable.work_before)
+    return share * SHORT_LOOP - runs
 
 
 def _repays(executable: Executable, cold_cost: float) -> bool:

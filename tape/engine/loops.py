@@ -19,7 +19,7 @@ import numpy as np
 from gradtape.tape.engine.op import Op
 from gradtape.tape.engine.program import Builder, Instruction, Program, constant
 from gradtape.tape.engine.repeats import Repeat, RepeatFinder
-from gradtape.tape.engine.spec import Array, spec_of
+from gradtape.tape.engine.spec import Array, Spec, spec_of
 
 _MAX_COPIED_BYTES = 4 << 20
 """A loop is left unrolled if more than this would have to be stacked to feed it."""
@@ -49,7 +49,14 @@ _ROW_AT = Op(
     lambda xp, x, i: jax.lax.dynamic_index_in_dim(x, i, 0, False, allow_negative_indices=False),
     lambda x, i: spec_of(x.shape[1:], x.dtype),
 )
-_COLLECT = Op("Collect", _collect)
+
+
+def _collect_spec(*specs: Spec, pieces: Pieces) -> Spec:
+    count = sum(1 if rows is None else len(rows) for rows in pieces)
+    return spec_of((count, *specs[0].shape[pieces[0] is not None :]), specs[0].dtype)
+
+
+_COLLECT = Op("Collect", _collect, _collect_spec)
 
 
 @lru_cache(maxsize=256)

@@ -42,6 +42,11 @@ class Program:
         """How many ops' worth of compilation it costs."""
         return sum(instruction.kernel.op.size for instruction in self.instructions)
 
+    @property
+    def weight(self) -> int:
+        """What it counts for in a cache. An instruction takes a quarter of a trace's step."""
+        return 1 + len(self.instructions) // 4
+
     def key(self) -> Hashable:
         """Return what is equal for two programs only if they compute the same thing."""
         wiring = tuple((i.kernel, i.operands, i.results.start) for i in self.instructions)
