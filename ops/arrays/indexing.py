@@ -105,7 +105,7 @@ def add_at(xp: Any, target: Array, values: Array, pattern: Pattern, indices: Any
     key = fill_in(pattern, indices)
     if xp is not np:
         return target.at[key].max(values) if target.dtype == bool else target.at[key].add(values)
-    if not any(map(np.ndim, indices)):  # only an array can name an element twice
+    if not any(index.ndim for index in indices):  # only an array can name an element twice
         target[key] += values
     elif values.size > max(target.size // 8, _FEW_VALUES):
         # On vectors, `add.at` is several times faster, which pays for numbering the elements.
@@ -126,9 +126,10 @@ def add_to_copy(xp: Any, x: Array, values: Array, *indices: Array, pattern: Patt
 
 def _are_many_rows(values: Array, indices: Sequence[Array], pattern: Pattern, shape: Shape) -> bool:
     return (
-        pattern == "i"
+        values.size > _MANY_VALUES
+        and values.size > math.prod(shape) // 8
+        and pattern == "i"
         and values.dtype.kind == "f"
-        and values.size > max(math.prod(shape) // 8, _MANY_VALUES)
         and values.shape == indices[0].shape + shape[1:]
     )
 

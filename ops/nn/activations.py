@@ -13,12 +13,13 @@ from gradtape.ops.arrays.manipulation import split
 from gradtape.ops.conversion import operand
 from gradtape.ops.define import REAL_INEXACT, common, elementwise
 from gradtape.ops.elementwise.selection import where
+from gradtape.ops.elementwise.series import polynomial
 from gradtape.ops.elementwise.transcendental import tanh
 from gradtape.ops.nn.precision import rounded, widened
 from gradtape.ops.shapes import normalize_axis
 from gradtape.ops.special.define import library, special
 from gradtape.tape import Tensor, TensorLike
-from gradtape.tape.engine import Array
+from gradtape.tape.engine import Array, backend
 from gradtape.tape.record import record
 
 __all__ = [
@@ -31,6 +32,11 @@ _MANY = 1024
 # The one pair for which SELU keeps a mean of 0 and a variance of 1.
 _SELU_ALPHA, _SELU_SCALE = 1.6732632423543772, 1.0507009873554805
 DENSITY_AT_0 = 1 / math.sqrt(2 * math.pi)
+# A minimax fit of `erfcx(x / sqrt(2)) / t` in `1 - t`, for `t = 3 / (3 + x)`. It is within 6e-8.
+_TAIL_SERIES = (
+    1, -1.39365797, 0.712803702, 0.137178639, -0.170958945, -0.0761571285, -0.0023608385,
+    0.104324457, -0.0452597465,
+)  # fmt: skip
 _GELU_SLOPE, _GELU_CUBIC = 2 * math.sqrt(2 / math.pi), 0.044715
 
 
@@ -47,8 +53,14 @@ def _saturate(xp: Any, x: Array, low: int, high: int) -> Array:
 
 
 def _gate(xp: Any, x: Array) -> Array:
-    # Not `1 + erf`, which cancels on the left.
-    return 0.5 * library(xp).erfc(x * -math.sqrt(0.5))
+    """Return the normal distribution function. It is not `1 + erf`, which cancels on the left."""
+    if xp is np or x.dtype != np.float32 or not backend.on_cpu():
+        return 0.5 * library(xp).erfc(x * -math.sqrt(0.5))
+    # XLA's `erfc` works out three approximations. This one serves throughout, and shares its
+    # exponential with the derivative.
+    t = 3 / (3 + xp.abs(x))
+    tail = 0.5 * xp.exp(-0.5 * x * x) * t * polynomial(_TAIL_SERIES, 1 - t)
+    return xp.where(x < 0, tail, 1 - tail)
 
 
 def _gelu_grad(xp: Any, g: Array, x: Array) -> Array:

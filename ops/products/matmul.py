@@ -8,6 +8,7 @@ import jax
 import numpy as np
 
 from gradtape.ops.define import ANY, define
+from gradtape.ops.reductions.lowering import reduced
 from gradtape.ops.shapes import broadcast_shapes
 from gradtape.tape import Tensor, TensorLike
 from gradtape.tape.engine import Array, Shape, Spec, backend, spec_of
@@ -19,8 +20,11 @@ _FEWEST_TO_SWAP = 1 << 22  # multiplications
 
 
 def _matmul(xp: Any, a: Array, b: Array, transpose_a: bool, transpose_b: bool) -> Array:
-    if xp is not np and transpose_a and a.ndim == 2 and not transpose_b and backend.on_cpu():
-        return _over_rows(a, b)
+    if xp is not np and not transpose_b and backend.on_cpu():
+        if transpose_a and a.ndim == 2:
+            return _over_rows(a, b)
+        if a.ndim == b.ndim == 1 and a.dtype in (np.float32, np.float64):
+            return reduced(xp, "sum", a * b, (0,), False)  # XLA's own writes the products out
     a, b = a.mT if transpose_a else a, b.mT if transpose_b else b
     if a.ndim > 2 and b.ndim == 2 and a.size:
         # A dense layer. Both libraries do far better with one large product than with many.

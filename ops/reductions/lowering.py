@@ -35,8 +35,8 @@ def reduced(
     """Return `x.sum(axis)`, or the result of another such method.
 
     Left to XLA, a million float32s take 0.3 ms to sum along a last axis, 0.5 ms for their maximum,
-    and 1.2 ms to sum over two axes at once. Arranged like this, each takes 0.1 to 0.2 ms. A long
-    last axis is always folded, and another if it is given as `fold`.
+    and 1.2 ms to sum over two axes at once. Arranged like this, each takes 0.1 to 0.2 ms. One
+    that includes a long last axis is always folded; any other, if it is given an axis to `fold`.
     """
     if xp is np:
         return getattr(np, _COMBINERS[method]).reduce(x, axis, None, None, keepdims)
@@ -46,7 +46,8 @@ def reduced(
     wide, combine = _at_least_single(x), getattr(jnp, _COMBINERS[method])
     # A product is left in order: reordering its factors could make it overflow.
     long = x.ndim - 1 in axis and x.shape[-1] >= LONG_AXIS and x.size >= FEWEST_TO_FOLD
-    fold = x.ndim - 1 if long and method != "prod" else fold
+    if long and method != "prod":
+        fold = next(i for i in axis if x.shape[i] >= LONG_AXIS)
     pieces = [wide] if fold is None else _folded(wide, fold, combine)
     results = [_over_merged_axes(piece, method, axis).reshape(shape) for piece in pieces]
     return functools.reduce(combine, results).astype(x.dtype)

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from gradtape.ops.define import QUOTIENT, define, elementwise, real_dtype
-from gradtape.ops.reductions.basic import reduced_shape
+from gradtape.ops.reductions.basic import reduced_shape, summed
+from gradtape.ops.reductions.lowering import reduced
 from gradtape.tape.engine import Array, Spec, spec_of
 
 Axis = tuple[int, ...]
@@ -20,13 +21,13 @@ def _magnitudes(xp: Any, x: Array) -> Array:
 
 def _euclidean_norm(xp: Any, x: Array, axis: Axis, keepdims: bool) -> Array:
     x = _magnitudes(xp, x)
-    largest = x.max(axis, keepdims=True, initial=0)
+    largest = reduced(xp, "max" if x.size else "sum", x, axis, True)  # of nothing, it is 0
     # Scaling by a power of two is exact, and it is needed only towards the ends of the range.
     # The shift keeps the squares of all that it applies to well inside that range.
     exponent, one = np.finfo(x.dtype).maxexp, x.dtype.type(1)
     edge, shift = 2.0 ** (exponent // 4), one * 2.0 ** (exponent * 5 // 8)
     scale = xp.where(largest > edge, 1 / shift, xp.where(largest < 1 / edge, shift, one))
-    result = xp.sqrt(xp.square(x * scale).sum(axis, keepdims=True)) / scale
+    result = xp.sqrt(summed(xp, xp.square(x * scale), axis, True)) / scale
     return result if keepdims else result.squeeze(axis)
 
 

@@ -13,6 +13,7 @@ from gradtape.ops.elementwise.arithmetic import xdivy
 from gradtape.ops.elementwise.operands import promoted, result_dtype
 from gradtape.ops.elementwise.surface import abs, exp, isfinite, log, sign, where
 from gradtape.ops.reductions.basic import reduced_shape, sum
+from gradtape.ops.reductions.lowering import reduced
 from gradtape.ops.shapes import Axes, normalize_axes
 from gradtape.ops.special.define import special
 from gradtape.tape import Tensor, TensorLike
@@ -26,11 +27,13 @@ __all__ = ["logsumexp", "expit", "logit", "xlogy", "xlog1py"]
 
 @half_in_float32
 def _logsumexp(xp: Any, x: Array, axis: int) -> Array:
-    top = x.max(axis, keepdims=True, initial=-xp.inf)
+    if not x.shape[axis]:
+        return xp.full(reduced_shape(x.shape, (axis,), keepdims=True), -xp.inf, x.dtype)
+    top = reduced(xp, "max", x, (axis,), True)
     # The largest term is 1. Leaving it to `log1p` keeps the digits of terms far smaller.
     is_top = x == top
-    others = xp.where(is_top, 0, xp.exp(x - top)).sum(axis, keepdims=True)
-    ties = is_top.sum(axis, x.dtype, keepdims=True) - 1
+    others = reduced(xp, "sum", xp.where(is_top, 0, xp.exp(x - top)), (axis,), True)
+    ties = reduced(xp, "sum", is_top.astype(x.dtype), (axis,), True) - 1
     return top + xp.log1p(others + ties)
 
 
