@@ -32,17 +32,19 @@ def aligned_copy(array: Array) -> Array:
     return copy
 
 
+def _holders(candidates: list[Array]) -> list[int]:
+    return list(map(sys.getrefcount, candidates))
+
+
+_HOLDERS_WHEN_FREE = _holders([object()])[0] + 1  # the queue is one more
+
+
 def _memory(size: int) -> Array:
-    # Taking one out of the queue claims it, and an array that lies in it keeps a reference to it.
-    probe = np.empty(0)
-    for _ in range(len(_recent)):
-        try:
-            memory = _recent.popleft()
-        except IndexError:  # another thread has taken the rest
-            break
-        free = memory.size == size and sys.getrefcount(memory) == sys.getrefcount(probe)
-        _recent.append(memory)
-        if free:
+    # An array that lies in some memory keeps a reference to it, and so does a thread that has just
+    # chosen it. Choosing the first that is free keeps few in use, and those in the cache.
+    candidates = list(_recent)
+    for memory, holders in zip(candidates, _holders(candidates)):
+        if memory.size == size and holders == _HOLDERS_WHEN_FREE:
             return memory
     memory = np.empty(size, np.uint8)
     if size <= _LARGEST_REUSED:
