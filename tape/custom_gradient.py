@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable
+from itertools import chain
 from typing import Any
 
 import jax
@@ -11,6 +12,7 @@ import numpy as np
 
 from gradtape.tape.engine.op import Op
 from gradtape.tape.engine.trace import thread
+from gradtape.tape.nests import dict_keys, is_none, unsorted_keys
 from gradtape.tape.operation import ForwardOperation, GradientFunction
 from gradtape.tape.record import record_many
 from gradtape.tape.recording import Recording, descendants
@@ -37,14 +39,15 @@ def custom_gradient(function: Callable[..., tuple[Any, Callable[..., Any]]]) -> 
     1.0
 
     `backward` takes one gradient per tensor in `value`, and returns one gradient, or None, per
-    positional argument (per leaf, for nested ones). Higher orders differentiate `backward`. The
-    function must receive as a positional argument every tracked tensor that its value depends on.
+    positional argument (per leaf, for nested ones, and for a dict under the same keys). Higher
+    orders differentiate `backward`. The function must receive as a positional argument every
+    tracked tensor that its value depends on.
     """
     name = getattr(function, "__name__", type(function).__name__)
 
     @functools.wraps(function)
     def wrapper(*args: Any, **kwargs: Any) -> Any:
-        leaves, structure = jax.tree.flatten(args, is_leaf=_is_none)
+        leaves, structure = jax.tree.flatten(args, is_leaf=is_none)
         # Fresh tensors, so that a use of the argument is told from a use of the same tensor
         # through a closure.
         indices = [i for i, x in enumerate(leaves) if isinstance(x, Operand | np.ndarray)]
@@ -64,6 +67,7 @@ def custom_gradient(function: Callable[..., tuple[Any, Callable[..., Any]]]) -> 
         finally:
             probe.close()
         backward = returned[1]
+        unsorted = len(values) > 1 and unsorted_keys(returned[0])
         captures = probe.captures(values)
         # Which of them a tape outside a traced function tracks is known only in its backward pass.
         for tensor, what in captures:
@@ -74,15 +78,27 @@ def custom_gradient(function: Callable[..., tuple[Any, Callable[..., Any]]]) -> 
             for index, (_, what) in enumerate(captures, len(arguments)):
                 if index not in operation.skip_input_indices:
                     raise _dropped(name, what)
+            if unsorted:
+                raise ValueError(
+                    f"custom_gradient: {name} returns a dict with the keys {unsorted}, and its "
+                    "backward function would get their gradients in sorted order; write the keys "
+                    "in that order, or return a tuple"
+                )
             return gradient_function
 
         def gradient_function(*upstream: Tensor) -> list[Any]:
-            gradients = jax.tree.leaves(backward(*upstream), is_leaf=_is_none)
+            nest = backward(*upstream)
+            nest = tuple(nest) if type(nest) is list else nest  # as the arguments are
+            gradients, nesting = jax.tree.flatten(nest, is_leaf=is_none)
             if len(gradients) != structure.num_leaves:
                 raise ValueError(
                     f"custom_gradient: the backward function of {name} returned {len(gradients)} "
                     f"gradient(s) for {structure.num_leaves} argument(s); return one for each, "
                     "with None for no gradient"
+                )
+            if len(gradients) > 1 and nesting != structure:
+                _check_keys(
+                    name, dict_keys(structure.unflatten(leaves)), dict_keys(nest), gradients
                 )
             own = [None if gradients[i] is None else ops.asarray(gradients[i]) for i in indices]
             return own + [None] * (len(captures) + len(upstream))
@@ -95,8 +111,16 @@ def custom_gradient(function: Callable[..., tuple[Any, Callable[..., Any]]]) -> 
     return wrapper
 
 
-def _is_none(x: Any) -> bool:
-    return x is None
+def _check_keys(name: str, expected: list[Any], given: list[Any], gradients: list[Any]) -> None:
+    """Raise if only the sorting of a dict's keys would decide which leaf gets which gradient."""
+    unlike = [index for index, keys in enumerate(given) if keys != expected[index]]
+    several = len({(expected[index], given[index]) for index in unlike}) > 1
+    if several and any(gradients[index] is not None for index in unlike):
+        raise ValueError(
+            f"custom_gradient: the arguments of {name} have the dict keys {[*chain(*expected)]}, "
+            f"and the gradients from its backward function have {[*chain(*given)]}, so they could "
+            "be swapped; return a dict with the same keys for each dict, and only for those"
+        )
 
 
 class _Probe(Recording):

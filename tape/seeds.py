@@ -8,6 +8,7 @@ import jax
 
 from gradtape.tape.backward import fit
 from gradtape.tape.engine.trace import thread
+from gradtape.tape.nests import dict_keys, is_none
 from gradtape.tape.table import ops
 from gradtape.tape.tensor import Operand, Tensor
 
@@ -18,7 +19,7 @@ def seeds_for(nest: Any, targets: list[Operand], output_gradients: Any) -> list[
         if observer := thread.trace.observer:
             observer.differentiating(targets)
         return [ops.ones_like(target) for target in targets]
-    given = jax.tree.leaves(output_gradients, is_leaf=lambda x: x is None)
+    given = jax.tree.leaves(output_gradients, is_leaf=is_none)
     if len(targets) == 1 and targets[0].shape and all(isinstance(x, int | float) for x in given):
         given = [output_gradients]  # one array, written as a list
     elif len(targets) > 1 and _keys(output_gradients) != _keys(nest):
@@ -49,6 +50,4 @@ def seeds_for(nest: Any, targets: list[Operand], output_gradients: Any) -> list[
 
 
 def _keys(nest: Any) -> list[Any]:
-    """Return the dictionary keys in a nest. They, and not the order written, pair its leaves."""
-    paths = [path for path, _ in jax.tree.leaves_with_path(nest, is_leaf=lambda x: x is None)]
-    return [key.key for path in paths for key in path if isinstance(key, jax.tree_util.DictKey)]
+    return [key for keys in dict_keys(nest) for key in keys]

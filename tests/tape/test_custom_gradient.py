@@ -1,5 +1,8 @@
 """Functions that bring their own backward pass."""
 
+from collections import OrderedDict
+
+import jax
 import numpy as np
 import pytest
 
@@ -101,3 +104,46 @@ def test_what_the_function_returns_is_checked(function, error, message):
 def test_the_function_may_use_numpy_while_no_tape_is_open():
     f = gt.custom_gradient(lambda x: (np.cos(np.asarray(x)), lambda g: g))
     assert f(gt.asarray(0.0)).item() == 1
+
+
+def slopes(backward, *args):
+    """Differentiate a function of two leaves by its first argument."""
+    f = gt.custom_gradient(lambda *args: (gt.add_n(jax.tree.leaves(args)[:2]), backward))
+    return jax.tree.map(gt.Tensor.item, gt.grad(f)(*args))
+
+
+@pytest.mark.parametrize(
+    ("backward", "args"),
+    [
+        (lambda g: (2 * g, 3 * g), [{"w": 1.0, "b": 1.0}]),
+        (lambda g: (2 * g, None), [{"w": 1.0, "b": 1.0}]),
+        (lambda g: {"a": 2 * g, "c": 3 * g}, [{"w": 1.0, "b": 1.0}]),
+        (lambda g: {"y": 2 * g, "x": 3 * g}, [1.0, 1.0]),
+    ],
+)
+def test_gradients_are_never_paired_by_sorting_keys(backward, args):
+    with pytest.raises(ValueError, match="could be swapped; return a dict with the same keys"):
+        slopes(backward, *args)
+
+
+@pytest.mark.parametrize(
+    ("backward", "args", "expected"),
+    [
+        (lambda g: {"w": 2 * g, "b": 3 * g}, [{"w": 1.0, "b": 1.0}], {"w": 2, "b": 3}),
+        (lambda g: (2 * g, 3 * g), [[1.0, 1.0]], [2, 3]),
+        (lambda g: [2 * g, 3 * g], [{"w": 1.0}, 1.0], {"w": 2}),
+        (lambda g: (2 * g, None, None), [1.0, {"z": 1.0, "a": 1.0}], 2),
+    ],
+)
+def test_gradients_may_be_nested_otherwise_if_their_order_is_plain(backward, args, expected):
+    assert slopes(backward, *args) == expected
+
+
+def test_a_dict_of_results_has_its_keys_in_the_order_of_their_gradients():
+    def slope(kind, first, second):
+        f = gt.custom_gradient(lambda x: ([kind({first: x, second: x})], lambda g, h: 2 * g + h))
+        return gt.grad(lambda x: f(x)[0][first])(1.0).item()
+
+    assert slope(dict, "a", "b") == slope(OrderedDict, "b", "a") == 2
+    with pytest.raises(ValueError, match=r"keys \['b', 'a'\].*sorted order.*return a tuple"):
+        slope(dict, "b", "a")
