@@ -162,7 +162,14 @@ class ArrayMethods(Operators, Calculations):
         """See `gt.ravel`."""
         return ops.ravel(self, order)
 
-    flatten = ravel
+    def flatten(self, order: str = "C") -> Tensor:
+        """See `gt.ravel`."""
+        if order not in ("C", "F"):
+            raise ValueError(
+                f"flatten: got {order!r}, but as in NumPy the argument is the order, 'C' or 'F', "
+                "and all axes are flattened; to keep the first, use x.reshape(len(x), -1)"
+            )
+        return ops.ravel(self, order)
 
     def squeeze(self, axis: Axes = None) -> Tensor:
         """See `gt.squeeze`."""

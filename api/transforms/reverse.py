@@ -33,7 +33,11 @@ class Taped:
         self._variables = {i: x for i, x in enumerate(given) if isinstance(x, Variable)}
         with self._tape as tape:
             # A fresh identity each, so that `f(x, x)` has two gradients and nesting is sound.
-            self._arguments = [ops.identity(x) for x in given]
+            try:
+                self._arguments = [ops.identity(x) for x in given]
+            except TypeError:
+                refuse_modules(name, given)
+                raise
             for index, x in enumerate(self._arguments):
                 if not x._spec.inexact:
                     raise TypeError(
@@ -90,6 +94,17 @@ class Taped:
 
     def pull_back(self, cotangents: Sequence[Any] | None = None) -> tuple[Any, ...]:
         return self.nested(self.gradients(cotangents))
+
+
+def refuse_modules(name: str, leaves: Sequence[Any]) -> None:
+    """Raise if one of the leaves to differentiate by is a module."""
+    for x in leaves:
+        if hasattr(x, "with_weights"):
+            raise TypeError(
+                f"{name}: got a {type(x).__name__}, and a module is not a nest of tensors. Pass "
+                "model.named_variables(), and compute with model.with_weights(weights) inside the "
+                "function; or use a gt.GradientTape"
+            ) from None
 
 
 def partial_in(

@@ -80,6 +80,8 @@ def test_reaching_the_argument_only_through_a_closure_raises():
     [
         (lambda: gt.grad(gt.square)(3), TypeError, r"grad.*int64.*3\.0"),
         (lambda: gt.grad(lambda p: p["a"])({"a": 1.0, "n": 2}), TypeError, r"\['n'\] is int64"),
+        (lambda: gt.grad(gt.sin)(gt.nn.Linear(1, 1)), TypeError, "grad: .*Linear.*with_weights"),
+        (lambda: gt.grad(gt.sin)("one"), TypeError, "U3 is not supported"),
         (lambda: gt.grad(gt.sin)(np.ones(2)), TypeError, r"float64\[2\].*gt\.sum"),
         (lambda: gt.grad(lambda x: x * 1j)(1.0), TypeError, "complex128.*real number"),
         (lambda: gt.grad(lambda x: (x, x))(1.0), TypeError, "has_aux=True"),

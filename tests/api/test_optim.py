@@ -151,6 +151,7 @@ def test_wrong_gradients_change_nothing(gradients, message):
         (lambda w: gt.optim.SGD([gt.Variable(1)]), TypeError, "int64; make it a float"),
         (lambda w: gt.optim.SGD([w], lr=-1), ValueError, "lr is -1"),
         (lambda w: gt.optim.SGD([w], lr=np.nan), ValueError, "lr is nan"),
+        (lambda w: gt.optim.Adam([w], lr=lambda step: 0.1), ValueError, r"lr = schedule\(step\)"),
         (lambda w: gt.optim.SGD([w], nesterov=True), ValueError, "momentum is 0"),
         (lambda w: gt.optim.Adam([w], betas=(0.9, 1)), ValueError, r"betas is \(0.9, 1\)"),
         (lambda w: gt.optim.SGD([w], 1, 1, 1, nesterov=True), ValueError, "dampening is 1"),

@@ -25,6 +25,8 @@ MISTAKES = {
     "indices": (lambda w: w[:, np.array([0, -4])], IndexError, r"index -4.*-3 to 2"),
     "assign shape": (lambda w: w.assign(np.ones(3)), ValueError, r"assign.*'w'.*\(3,\).*reshape"),
     "assign kind": (lambda w: w.assign_add(1j), TypeError, r"assign_add.*'w'.*complex.*astype"),
+    "flatten": (lambda w: w.flatten(1), ValueError, r"flatten: got 1.*reshape\(len\(x\), -1\)"),
+    "name as trainable": (lambda w: gt.Variable([1.0], "w"), TypeError, r"trainable.*'w'.*name="),
     "item": (lambda w: w.item(), ValueError, r"item.*\[2, ?3\].*numpy"),
 }
 

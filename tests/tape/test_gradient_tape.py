@@ -274,3 +274,12 @@ def test_output_gradients_cannot_be_paired_with_the_wrong_target():
         tape.gradient(y, x, [np.ones(1), np.zeros(1)])
     with pytest.raises(TypeError, match="complex"):
         tape.gradient(y["a"], x, np.array([1j]))
+
+
+def test_a_module_as_the_source_is_told_to_give_its_variables():
+    model = gt.nn.Linear(1, 1)
+    with gt.GradientTape() as tape:
+        loss = gt.sum(model(np.ones((1, 1))))
+    with pytest.raises(TypeError, match=r"sources.*Linear.*trainable_variables\(\)"):
+        tape.gradient(loss, model)
+    assert [g.item() for g in tape.gradient(loss, model.trainable_variables())] == [1, 1]
