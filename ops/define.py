@@ -86,6 +86,11 @@ def floating(kinds: str) -> CastRule:
     return cast
 
 
+def index_dtypes(x: Spec, *indices: Spec, **attrs: Any) -> list[DType]:
+    """Widen the indices: an int8 could not hold the length that is added to a negative one."""
+    return [x.dtype] + [INT64] * len(indices)
+
+
 def float64_if_exact(dtype: DType) -> DType:
     """Return the dtype of a quotient or a mean."""
     return dtype if KINDS[dtype] in "fc" else FLOAT64

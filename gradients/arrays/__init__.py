@@ -1,11 +1,12 @@
 """Gradients of `gradtape.ops.arrays`."""
 
 from gradtape.gradients.arrays import (
-    indexing,
+    gathering,
     manipulation,
     padding,
     ranges,
     rearranging,
+    slicing,
     sorting,
     updating,
 )

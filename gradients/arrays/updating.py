@@ -7,7 +7,8 @@ from typing import Any
 from gradtape import ops
 from gradtape.gradients import masks
 from gradtape.gradients.define import Formula, formulas, not_differentiable
-from gradtape.ops.arrays.indexing import GATHER, SLICE
+from gradtape.ops.arrays.gathering import GATHER
+from gradtape.ops.arrays.slicing import SLICE
 from gradtape.ops.arrays.updating import ADD_AT, LAST_WRITES, SET_AT, SET_SLICE, may_repeat
 from gradtape.tape import Tensor
 from gradtape.tape.engine import Op

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from gradtape.ops.arrays.axes import moveaxis, ravel
-from gradtape.ops.arrays.indexing import GATHER, SCATTER
+from gradtape.ops.arrays.gathering import GATHER, SCATTER
 from gradtape.ops.arrays.ranges import arange
 from gradtape.ops.conversion import Device, asarray, astype, check_device, operand
 from gradtape.ops.define import define

@@ -9,7 +9,7 @@ import jax
 import numpy as np
 
 from gradtape.ops.arrays.creation import full
-from gradtape.ops.arrays.indexing import add_at
+from gradtape.ops.arrays.gathering import add_at
 from gradtape.ops.arrays.keys import on_axis
 from gradtape.ops.arrays.manipulation import broadcast_to, concatenate
 from gradtape.ops.arrays.ranges import linspace

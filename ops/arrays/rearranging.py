@@ -9,11 +9,10 @@ import jax
 import numpy as np
 
 from gradtape.ops.arrays.axes import flat_unless_axis, ravel, swapaxes, with_ndim
-from gradtape.ops.arrays.indexing import index_dtypes
 from gradtape.ops.arrays.keys import on_axis
 from gradtape.ops.arrays.manipulation import broadcast_to, reshape
 from gradtape.ops.conversion import asarray, operand
-from gradtape.ops.define import define
+from gradtape.ops.define import define, index_dtypes
 from gradtape.ops.shapes import (
     Axes,
     ShapeLike,

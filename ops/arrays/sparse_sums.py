@@ -9,8 +9,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from gradtape.ops.arrays.indexing import SCATTER, UNSLICE, block_at, spread, with_block
+from gradtape.ops.arrays.gathering import SCATTER
 from gradtape.ops.arrays.keys import Window
+from gradtape.ops.arrays.slicing import UNSLICE, block_at, spread, with_block
 from gradtape.ops.arrays.updating import ADD_AT
 from gradtape.ops.elementwise.arithmetic import ADD, MUL, NEG, SUB
 from gradtape.tape.engine import Array, Kernel, Op, Program, Rewriter, passes

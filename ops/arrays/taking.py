@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from gradtape.ops.arrays.axes import broadcast_arrays, flat_unless_axis, ravel
 from gradtape.ops.arrays.dtypes import in_common_dtype
-from gradtape.ops.arrays.indexing import GATHER, SCATTER
+from gradtape.ops.arrays.gathering import GATHER, SCATTER
 from gradtape.ops.arrays.keys import on_axis
 from gradtape.ops.arrays.manipulation import stack
 from gradtape.ops.arrays.ranges import positions

@@ -12,12 +12,13 @@ from typing import Any
 
 import numpy as np
 
-from gradtape.ops.arrays import indexing
-from gradtape.ops.arrays.indexing import SLICE, fill_in, gathered_shape, index_dtypes, indexed_part
+from gradtape.ops.arrays import slicing
+from gradtape.ops.arrays.gathering import add_at, add_to_copy, fill_in, gathered_shape, indexed_part
 from gradtape.ops.arrays.keys import Pattern, Window, is_mask, parse
 from gradtape.ops.arrays.manipulation import broadcast_to, reshape
+from gradtape.ops.arrays.slicing import SLICE
 from gradtape.ops.conversion import asarray, astype, operand
-from gradtape.ops.define import BOOL, INT64, define
+from gradtape.ops.define import BOOL, INT64, define, index_dtypes
 from gradtape.ops.elementwise.selection import where
 from gradtape.ops.shapes import broadcasts_to
 from gradtape.tape import Tensor, TensorLike
@@ -30,14 +31,14 @@ from gradtape.tape.tensor import Operand
 def _set_slice(xp: Any, x: Array, values: Array, *starts: Array, window: Window) -> Array:
     if xp is np:
         result = np.array(x)
-        result[indexing.slices(x.ndim, window, starts)] = values
+        result[slicing.slices(x.ndim, window, starts)] = values
         return result
-    shape = indexing.slice_spec(spec_of(x.shape, x.dtype), window=window).shape
-    block = indexing.spread(xp.broadcast_to(values, shape), window)
+    shape = slicing.slice_spec(spec_of(x.shape, x.dtype), window=window).shape
+    block = slicing.spread(xp.broadcast_to(values, shape), window)
     if block.shape != shape:  # it has gaps, which keep their elements
-        written = indexing.spread(xp.ones(shape, bool), window)
-        block = xp.where(written, block, indexing.block_at(x, window, starts))
-    return indexing.with_block(x, block, window, starts)
+        written = slicing.spread(xp.ones(shape, bool), window)
+        block = xp.where(written, block, slicing.block_at(x, window, starts))
+    return slicing.with_block(x, block, window, starts)
 
 
 def _overwritten(xp: Any, x: Array, values: Array, key: tuple[Any, ...]) -> Array:
@@ -62,7 +63,7 @@ def _set_at(xp: Any, x: Array, values: Array, *indices: Array, pattern: Pattern)
             # the winners: no step depends on order. Adding 0.0 would lose the sign of a -0.0.
             nothing = np.array(-0.0).astype(x.dtype)
             cleared = _overwritten(xp, x, nothing, key)
-            return indexing.add_at(xp, cleared, xp.where(wins, values, nothing), pattern, indices)
+            return add_at(xp, cleared, xp.where(wins, values, nothing), pattern, indices)
     return _overwritten(xp, x, values, key)
 
 
@@ -92,7 +93,7 @@ def _dtypes(x: Spec, values: Spec, *indices: Spec, **attrs: Any) -> list[DType]:
 
 SET_SLICE = define("TensorStridedSliceUpdate", _set_slice, _unchanged, _dtypes)
 SET_AT = define("TensorScatterUpdate", _set_at, _unchanged, _dtypes)
-ADD_AT = define("TensorScatterAdd", indexing.add_to_copy, _unchanged, _dtypes)
+ADD_AT = define("TensorScatterAdd", add_to_copy, _unchanged, _dtypes)
 LAST_WRITES = define(
     "LastWrites", _last_writes, _last_writes_spec, lambda *indices, **attrs: [INT64] * len(indices)
 )

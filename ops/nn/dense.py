@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from gradtape.ops.arrays.indexing import GATHER
+from gradtape.ops.arrays.gathering import GATHER
 from gradtape.ops.bounds import in_range
 from gradtape.ops.conversion import operand
 from gradtape.ops.define import NUMERIC, define
