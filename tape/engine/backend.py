@@ -30,6 +30,7 @@ LOST = (
 )
 
 _SECONDS_OF_POLLING = 200e-6
+_LARGEST_BLOCK_KEPT = 31 << 20
 
 forked = False
 """True in a child forked after XLA had started, where any call into XLA would hang."""
@@ -39,6 +40,9 @@ forked = False
 def on_cpu() -> bool:
     """Say whether JAX's default device is the CPU. The first call starts the backend."""
     os.register_at_fork(after_in_child=_note_fork)
+    # glibc keeps freed memory for reuse only up to the size of the largest block that it has freed.
+    # Until it has seen this one, a cold step spends a third of its time getting fresh pages.
+    np.empty(_LARGEST_BLOCK_KEPT, np.uint8)
     return bool(jax.default_backend() == "cpu")
 
 
