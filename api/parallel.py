@@ -107,7 +107,7 @@ def _shard(x: Tensor, per_process: bool) -> Tensor:
             raise ValueError(f"{problem}; {remedy} in all")
         warnings.warn(f"{problem}, so each computes all of them; {remedy}", stacklevel=1)
     sharded.active = True
-    with backend.full_width():
+    with backend.own_scope():
         placement = mesh.placement(everyone=True, split=divides)
         array = jax.make_array_from_process_local_data(placement, host, shape)
     if peers.timeout and not per_process:

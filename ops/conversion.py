@@ -98,7 +98,7 @@ def asarray(
             "it from JAX, and give a function under gt.from_jax its tensors as arguments"
         )
     elif isinstance(obj, jax.Array) and backend.is_here(obj):  # others come by way of the host
-        with backend.full_width():
+        with backend.own_scope():
             tensor = counted(wrap(backend.device_copy(obj)), obj.nbytes)
     elif isinstance(obj, np.ma.MaskedArray):
         raise TypeError("asarray: a masked array's mask would be ignored; call .filled() first")

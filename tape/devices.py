@@ -29,7 +29,7 @@ def moved(x: Any, device: Any) -> Tensor:
     if target != backend.default_device():
         array = read(y)
         backend.require_xla()
-        with backend.full_width():
+        with backend.own_scope():
             y._source = Away(jax.device_put(array, target))
     return y
 

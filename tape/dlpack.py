@@ -30,7 +30,7 @@ def export(value: Value, copy: bool | None, **options: Any) -> Any:
     if copy is not False and backend.on_cpu() and array.dtype != BFLOAT16:
         return staging.aligned_copy(backend.to_host(array)).__dlpack__(**options)
     backend.require_xla()
-    with backend.full_width():
+    with backend.own_scope():
         if copy is not False:
             return backend.device_copy(array).__dlpack__(**options)
         if not isinstance(array, jax.Array):

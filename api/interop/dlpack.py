@@ -56,5 +56,5 @@ def _view(x: Any, copy: bool | None) -> Array:
     if kind in _HOST_MEMORY and "bfloat16" not in str(getattr(x, "dtype", "")):
         return np.from_dlpack(x, copy=copy)
     backend.require_xla()
-    with backend.full_width():
+    with backend.own_scope():
         return jax.numpy.from_dlpack(x, copy=copy)

@@ -7,7 +7,8 @@ import os
 import sys
 import time
 import weakref
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import jax
@@ -80,9 +81,15 @@ def require_xla() -> None:
         )
 
 
-def full_width() -> Any:
-    """Open the scope, local to this thread, in which JAX leaves 64-bit values alone."""
-    return jax.enable_x64(True)
+@contextmanager
+def own_scope() -> Iterator[None]:
+    """Open the scope, local to this thread, in which we call JAX.
+
+    There it leaves 64-bit values alone. It also computes at once while a user's `jax.jit` is
+    tracing, when it would otherwise give us tracers to store in variables.
+    """
+    with jax.enable_x64(True), jax.core.eval_context():
+        yield
 
 
 def is_full_width() -> bool:
@@ -95,7 +102,7 @@ def jit(
     donate: Sequence[int] = (),
     cpu_options: Mapping[str, object] | None = None,
 ) -> Any:
-    """Wrap `function` for compilation. Call the result inside `full_width()`."""
+    """Wrap `function` for compilation. Call the result inside `own_scope()`."""
 
     def program(*arrays: Array) -> Any:
         # A GPU would otherwise round float32 factors to TF32. JAX's own setting opts in to that.

@@ -42,7 +42,7 @@ def launch(
 ) -> None:
     """Run a program on the leaves' arrays, give the outputs theirs, and exhaust `afterwards`."""
     _, check_before, check_after = executable.checked
-    with backend.full_width():
+    with backend.own_scope():
         # A buffer is donated only if nothing but its owner can reach it, and only to a program
         # that has worked before on the same kinds of array: on others, JAX runs Python code that
         # Ctrl-C could interrupt. Otherwise a copy is donated.

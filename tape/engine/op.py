@@ -115,7 +115,7 @@ class Kernel:
 
     def _ask_jax(self) -> Spec | tuple[Spec, ...]:
         structs = [jax.ShapeDtypeStruct(x.shape, x.dtype) for x in self.inputs]
-        with backend.full_width():
+        with backend.own_scope():
             result = jax.eval_shape(self._bind(jnp), *structs)
         if isinstance(result, tuple | list):
             return tuple(spec_of(x.shape, np.dtype(x.dtype)) for x in result)
@@ -154,7 +154,7 @@ class Kernel:
 
         def run(*arrays: Array) -> Any:
             backend.require_xla()
-            with backend.full_width():
+            with backend.own_scope():
                 results = compiled(*arrays)
             if backend.on_cpu():
                 results = [np.asarray(x) for x in results]

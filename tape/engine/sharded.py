@@ -131,7 +131,7 @@ def prepare(trace: Trace, plan: Plan) -> Plan:
     """Put a plan's leaves on the devices, and return it with an executable that runs there."""
     backend.require_xla()
     joint = _is_joint(trace.log, plan)
-    with backend.full_width():
+    with backend.own_scope():
         executable = _place(trace, plan, joint)
         if joint and not _agree(trace, plan, executable):
             # The ops are the same, but one process holds a result that another has dropped.

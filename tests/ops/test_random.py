@@ -122,7 +122,7 @@ def test_every_mode_draws_the_same_whatever_jax_is_set_to():
 @pytest.mark.parametrize("op", [UNIFORM, NORMAL])
 def test_draws_can_be_mapped_over_keys(op):
     keys, attrs = split_key(next_key(), 3).numpy(), {"shape": (4,), "dtype": np.dtype(float)}
-    with backend.full_width():
+    with backend.own_scope():
         mapped = np.asarray(jax.vmap(lambda key: op.compute(jnp, key, **attrs))(keys))
     with np.errstate(over="ignore"):
         np.testing.assert_allclose(mapped, [op.compute(np, key, **attrs) for key in keys])

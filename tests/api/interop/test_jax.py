@@ -165,3 +165,14 @@ def test_there_and_back():
     there_and_back = gt.from_jax(gt.to_jax(lambda x: gt.sum(x**3 * X)))
     assert_nests_close(gt.grad(there_and_back)(X), 3 * X**3)
     assert_nests_close(jax.grad(gt.to_jax(gt.from_jax(jnp.sin)))(1.0), jnp.cos(1.0), 1e-6)
+
+
+def test_a_hot_step_that_is_read_while_jax_traces_keeps_its_variables():
+    w = gt.Variable(np.ones(3, np.float32))
+    with gt.execution("compiled"):
+        for _ in range(2):
+            w.assign(2 * w).numpy()
+        w.assign(2 * w)
+        assert jax.jit(lambda x: x * w.numpy())(1.0).tolist() == [8.0] * 3
+        assert w.assign(2 * w).tolist() == [16.0] * 3
+    assert gt.stats().recent[-1].why_cold is None
