@@ -5,6 +5,7 @@ import math
 import mpmath
 import numpy as np
 import pytest
+import scipy.special
 from numpy.testing import assert_allclose, assert_array_equal
 
 import gradtape as gt
@@ -107,6 +108,28 @@ def test_single_precision_gelu_is_accurate_in_the_tail(mode):
         [float(d) for d in mpmath.diffs(lambda t: t * mpmath.ncdf(t), p, 1)] for p in x.tolist()
     ]
     assert_allclose(gt.stack([nn.gelu(x), slope(nn.gelu)(x)], 1), exact, rtol=4e-5)
+
+
+def test_single_precision_gelu_is_within_a_few_roundings_everywhere_else(mode):
+    x = np.append(np.linspace(-3, 6, 9001), [1e-30, -1e-30, 1e30, -1e30, nan]).astype(np.float32)
+    wide = x.astype(np.float64)
+    gate, density = scipy.special.ndtr(wide), np.exp(-(wide**2) / 2) / math.sqrt(2 * math.pi)
+    assert_allclose(nn.gelu(x), wide * gate, rtol=1.5e-6)
+    assert_allclose(slope(nn.gelu)(x), gate + wide * density, rtol=0, atol=4e-7)
+    ends = nn.gelu(np.float32([inf, -0.0])).numpy()
+    assert ends.tobytes() == np.float32([inf, -0.0]).tobytes()
+
+
+@pytest.mark.parametrize("dtype", [np.float16, np.float32, np.float64])
+def test_a_large_relu_passes_on_its_gradient_bit_for_bit_or_not_at_all(mode, dtype):
+    x = np.resize(np.array([-1, -0.0, 0, 2, inf, -inf, nan], dtype), (41, 25))
+    g = np.resize(np.array([1.5, -3, -0.0, inf, -inf, nan], dtype), x.shape)
+    for upstream in (gt.asarray(g), gt.asarray(g.T.copy()).T, gt.broadcast_to(g[0], g.shape)):
+        with gt.GradientTape() as tape:
+            tape.watch(source := gt.asarray(x))
+            y = nn.relu(source)
+        ours = tape.gradient(y, source, upstream).numpy()
+        assert ours.tobytes() == np.where(x <= 0, 0, upstream.numpy()).tobytes()
 
 
 def test_conventions_at_kinks(mode):
