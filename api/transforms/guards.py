@@ -22,6 +22,7 @@ import numpy as np
 
 from gradtape.tape import GradientRegistry, Tensor, Variable
 from gradtape.transforms.reads import CALLED, READ, UPDATED, reads_of
+from gradtape.transforms.snapshots import generator_state, unchanged
 
 _LIBRARIES = sys.stdlib_module_names | {"gradtape", "jax", "jaxlib", "numpy", "pandas", "scipy"}
 _ATOMS = (type(None), bool, int, float, complex, str, bytes, range, np.generic, np.dtype)
@@ -66,6 +67,7 @@ class _Walk:
         self._guards = guards
         self._todo = deque(roots.items())
         self._seen: dict[int, Any] = {}
+        self._followed: set[tuple[int, str]] = set()
         self._uses: dict[str, set[str]] = {}
         self._reflects = self._calls_next = False
         self._waiting: list[tuple[str, str, Callable[[], Any]]] = []
@@ -90,9 +92,9 @@ class _Walk:
         elif isinstance(x, GradientRegistry):
             self._guards.add(label, partial(getattr, x, "version"))
         elif isinstance(x, np.ndarray) or hasattr(type(x), "to_numpy"):
-            self._guards.add(f"the contents of {label}", _unchanged(x))
+            self._guards.add(f"the contents of {label}", unchanged(x))
         elif isinstance(x, np.random.Generator | np.random.RandomState | random.Random):
-            self._guards.add(f"the state of {label}", partial(_generator_state, x))
+            self._guards.add(f"the state of {label}", partial(generator_state, x))
         elif isinstance(x, FunctionType):
             self._function(label, x)
         elif isinstance(x, MethodType):
@@ -170,7 +172,8 @@ class _Walk:
                             self._uses.setdefault(used, set()).add(CALLED)
 
     def _follow_once(self, x: Any, label: str, name: str) -> None:
-        if self._seen.setdefault(hash((id(x), name)), label) is label:
+        if (id(x), name) not in self._followed:
+            self._followed.add((id(x), name))
             self._follow(label, partial(vars(x).get, name, _ABSENT))
 
     def _namespace(self, label: str, attributes: Mapping[str, Any]) -> None:
@@ -206,32 +209,3 @@ def _contents(cell: CellType) -> Any:
         return cell.cell_contents
     except ValueError:  # it has not been assigned yet
         return _ABSENT
-
-
-def _unchanged(array: Any) -> Callable[[], bool]:
-    """Return the function that says whether an array still holds what it holds now."""
-    shape, dtype = np.shape(array), np.asarray(array).dtype
-    snapshot = bytearray(np.asarray(array).tobytes())
-
-    def check() -> bool:
-        now = np.asarray(array, order="C")
-        # A bytearray compares itself with any buffer by `memcmp`, which needs no copy.
-        data: Any = now.tobytes() if dtype.hasobject else now.ravel().view("B").data
-        return (now.shape, now.dtype) == (shape, dtype) and bool(snapshot == data)
-
-    return check
-
-
-def _generator_state(generator: Any) -> str:
-    if isinstance(generator, random.Random):
-        return str(hash(generator.getstate()))
-    if isinstance(generator, np.random.RandomState):
-        _, key, *rest = generator.get_state()
-        return str((hash(np.asarray(key).tobytes()), rest))
-    return str(generator.bit_generator.state)
-
-
-def global_generators() -> tuple[str, str]:
-    """Return something that changes whenever NumPy's or Python's global generator is drawn from."""
-    owners: Any = (np.random.random, random.random)
-    return _generator_state(owners[0].__self__), _generator_state(owners[1].__self__)

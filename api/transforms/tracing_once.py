@@ -24,8 +24,9 @@ from gradtape.tape.shortcut import Shortcut
 from gradtape.tape.subprogram import Subprogram
 from gradtape.tape.tracing import Tracing
 from gradtape.tape.variable import assign_together
-from gradtape.transforms.guards import Guards, global_generators
+from gradtape.transforms.guards import Guards
 from gradtape.transforms.nests import argument_names
+from gradtape.transforms.snapshots import global_generators
 
 _MAX_SIGNATURES = 64
 _MAX_TRACES_PER_SIGNATURE = 4  # such as a training and an evaluation mode
