@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Self
 
-from gradtape.tape.engine.spec import Spec
 from gradtape.tape.engine.trace import thread
 
 if TYPE_CHECKING:
@@ -35,9 +34,6 @@ class Overlay:
         if variable not in self.values:
             self.values[variable] = self.first_value(variable)
         return self.values[variable]
-
-    def outer_spec(self, variable: Variable) -> Spec:
-        return (self.outer.value_of(variable) if self.outer else variable._value)._spec
 
     def assign(self, variables: Sequence[Variable], values: Sequence[Tensor]) -> None:
         for variable, value in zip(variables, values):

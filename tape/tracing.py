@@ -71,7 +71,7 @@ class Tracing(Overlay):
         return tensor
 
     def first_value(self, variable: Variable) -> Tensor:
-        return self._stand_in(self.outer_spec(variable))
+        return self._stand_in(super().first_value(variable)._spec)
 
 
 class Script:
