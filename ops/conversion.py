@@ -14,7 +14,7 @@ from gradtape.tape import Tensor, TensorLike, Variable
 from gradtape.tape.engine import Array, DType, backend, spec_of
 from gradtape.tape.engine.spec import KINDS
 from gradtape.tape.record import counted, from_host, record, record_many
-from gradtape.tape.recording import STOP_GRADIENT
+from gradtape.tape.sections import STOP_GRADIENT
 from gradtape.tape.table import ops
 from gradtape.tape.tensor import Operand, wrap
 

@@ -1,6 +1,16 @@
 """Tensors, variables, the tape and its backward pass. The ops themselves are in `gradtape.ops`.
 
-Read `record.py`, `recording.py`, `backward.py` and `gradient_tape.py`, in that order.
+Read `record.py`, `recording.py`, `backward.py` and `gradient_tape.py`, in that order. The rest:
+
+- values: `tensor` and `variable`, with NumPy's surface in `methods`, `operators`, `calculations`,
+  `at`, `dispatch`, `promotion`, `devices` and `dlpack`
+- the tape: `sections`, `scopes`, `operation`, `attrs` and `nests`
+- the backward pass: `registry`, `seeds`, `masks`, `jacobian` and `unconnected`; for speed, `rules`
+  and `memo`
+- running a function on stand-ins: `tracing`, `overlay` and `scalar`; then using what it recorded:
+  `subprogram`, `shortcut` and `replay`
+- users' own ops and gradients: `define_op` and `custom_gradient`
+- `table`, through which all of these reach the ops
 """
 
 from gradtape.tape.attrs import AttrBuilder

@@ -15,8 +15,9 @@ from gradtape.tape.define_op import UserKernel
 from gradtape.tape.engine.op import Kernel
 from gradtape.tape.engine.spec import Shape, Spec
 from gradtape.tape.operation import ForwardOperation
-from gradtape.tape.recording import Entry, Recording, descendants
+from gradtape.tape.recording import Recording
 from gradtape.tape.registry import GradientRegistry
+from gradtape.tape.sections import Entry, descendants
 from gradtape.tape.table import ops
 from gradtape.tape.tensor import Tensor
 

@@ -15,8 +15,9 @@ from gradtape.tape.engine.trace import thread
 from gradtape.tape.nests import dict_keys, is_none, unsorted_keys
 from gradtape.tape.operation import ForwardOperation, GradientFunction
 from gradtape.tape.record import record_many
-from gradtape.tape.recording import Recording, descendants
+from gradtape.tape.recording import Recording
 from gradtape.tape.replay import Closure, attach
+from gradtape.tape.sections import descendants
 from gradtape.tape.table import definitions, ops
 from gradtape.tape.tensor import Operand, Tensor
 from gradtape.tape.variable import Variable

@@ -24,9 +24,10 @@ from gradtape.tape.engine.program import Builder, picker
 from gradtape.tape.engine.spec import Array, Spec
 from gradtape.tape.engine.trace import thread
 from gradtape.tape.masks import parts_of, plain, whole
-from gradtape.tape.recording import Entry, Recording
+from gradtape.tape.recording import Recording
 from gradtape.tape.registry import GradientRegistry
 from gradtape.tape.rules import Parts, sweep
+from gradtape.tape.sections import Entry
 from gradtape.tape.subprogram import call
 from gradtape.tape.table import ops
 from gradtape.tape.tensor import Operand, Tensor, wrap

@@ -3,90 +3,25 @@
 Every op already goes into the thread's trace, so a tape does nothing per op. It remembers where in
 the trace it started, and *catches up* when it is paused, asked something, or about to lose the
 log to a flush. Catching up keeps the ops that have a tracked input. Which ops those are depends
-only on structure, so the answer is memoised, and a repeated step costs two look-ups and a copy.
-
-A recording numbers the values that it keeps. Such a number is called a *place*, to tell it from a
-slot of the trace.
+only on structure (see `sections.py`), so the answer is memoised, and a repeated step costs two
+look-ups and a copy. The values that it keeps are numbered, and such a number is a *place*.
 """
 
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
 from gradtape.tape.attrs import AttrBuilder
 from gradtape.tape.engine.cache import Cache
-from gradtape.tape.engine.op import Kernel
-from gradtape.tape.engine.program import picker
-from gradtape.tape.engine.trace import Step, Trace, Value, steps_in, thread
+from gradtape.tape.engine.trace import Trace, thread
 from gradtape.tape.operation import ForwardOperation
 from gradtape.tape.scopes import current_task, refuse_interleaving
+from gradtape.tape.sections import ADOPTED, Entry, Section, Window
 from gradtape.tape.tensor import Operand, Tensor, wrap
 from gradtape.tape.variable import Variable
-
-STOP_GRADIENT = "StopGradient"
-_ADOPTED = -1
-
-
-Entry: TypeAlias = tuple[Kernel, tuple[int, ...], range]
-"""A recorded op, with the places of its inputs and of its outputs."""
-
-
-class Window:
-    """The steps of a log from some slot on, and the tensors that they take from elsewhere."""
-
-    def __init__(self, log: list[Any], start: int) -> None:
-        self.steps = steps_in(log[start:])
-        loaded = [slot for step in self.steps for slot, _ in step.loads]
-        earlier = (
-            {s for step in self.steps for s in step.operands if s < start} if start > 1 else ()
-        )
-        self.externals = [slot for slot in (*earlier, *loaded) if isinstance(log[slot], Value)]
-
-
-class Section:
-    """What one window adds to a recording, given which of its externals are tracked."""
-
-    def __init__(self, steps: Iterable[Step], externals: dict[int, int | None], start: int) -> None:
-        """`externals` gives each slot's place, or `_ADOPTED`, or None if it is not tracked."""
-        self.entries: list[Entry] = []
-        self.adopted: list[tuple[int, int]] = []
-        """The slot and the place of each external that is tracked from here on."""
-        self.shared = False
-        """Whether a later tape can end in this very section."""
-        places = {slot: place for slot, place in externals.items() if place is not None}
-        kept: list[int] = []  # the slot of each new place
-        untracked = places.keys().isdisjoint
-        end = start
-        for step in steps:
-            if untracked(step.operands):
-                continue
-            inputs = []
-            for slot in step.operands:
-                place = places.get(slot)
-                if place is None or place == _ADOPTED:
-                    if place is not None:
-                        places[slot] = end
-                        self.adopted.append((slot, end))
-                    kept.append(slot)
-                    place = end
-                    end += 1
-                inputs.append(place)
-            kernel, first, slot = step.kernel, end, step.results.start
-            for spec in kernel.outputs:
-                if spec.inexact and kernel.op.name != STOP_GRADIENT:
-                    places[slot] = end
-                kept.append(slot)
-                slot += 1
-                end += 1
-            self.entries.append((kernel, tuple(inputs), range(first, end)))
-        self.tracked = [place for place in places.values() if place >= start]
-        self.pick_kept = picker(kept)
-        self.pick_tracked = picker(self.tracked)
-
 
 _windows: Cache[Window] = Cache(budget=65_536)
 _sections: Cache[Section] = Cache(budget=65_536)
@@ -116,6 +51,7 @@ class Recording:
         self.variables: dict[Variable, list[int]] = {}
         """For each watched variable, the places of the values that it had when it was used."""
         self.attachments: dict[int, Any] = {}
+        """What came with an op for its gradient (see `replay.py`), by its first output's place."""
         self.sections: list[tuple[Section, str]] = []
         """Each with its name scope. The last one identifies the structure of the whole."""
 
@@ -190,7 +126,7 @@ class Recording:
 
     def _place(self, tensor: Tensor, variable: Variable | None) -> int | None:
         place = self.places.get(id(tensor))
-        return _ADOPTED if place is None and self.adopts(tensor, variable) else place
+        return ADOPTED if place is None and self.adopts(tensor, variable) else place
 
     def adopts(self, tensor: Tensor, variable: Variable | None) -> bool:
         """Say whether to start tracking a tensor, which may be a variable's value, on its use."""
@@ -267,12 +203,3 @@ def as_tensor(value: Any, spec: Any) -> Any:
         return value
     with np.errstate(all="ignore"):
         return wrap(np.array(value, spec.dtype))
-
-
-def descendants(entries: Iterable[Entry], places: Iterable[int]) -> set[int]:
-    """Return these places, and every place that is computed from one of them."""
-    reached = set(places)
-    for _, inputs, outputs in entries:
-        if not reached.isdisjoint(inputs):
-            reached.update(outputs)
-    return reached

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from functools import lru_cache
+from itertools import count
 from operator import call
 from typing import Any, TypeAlias
 
@@ -19,8 +20,8 @@ from gradtape.tape.engine.program import picker
 from gradtape.tape.engine.spec import BOOL, Spec, spec_of
 from gradtape.tape.masks import MASKED, NONE, PLAIN, parts_of, unflatten
 from gradtape.tape.operation import ForwardOperation
-from gradtape.tape.recording import Entry
 from gradtape.tape.registry import GradientRegistry
+from gradtape.tape.sections import Entry
 from gradtape.tape.subprogram import Subprogram
 from gradtape.tape.table import definitions
 from gradtape.tape.tensor import Tensor
@@ -38,21 +39,21 @@ class Rule:
 
     def __init__(self, kernel: Kernel, forms: Sequence[int], registry: GradientRegistry) -> None:
         """`forms` has the fullest form that each input needs, then each upstream gradient's."""
-        count = len(kernel.operands)
+        arity = len(kernel.operands)
         forward = kernel.operands + kernel.outputs
         upstream = [
             [spec, spec_of(spec.shape, BOOL)][:form]
-            for spec, form in zip(kernel.outputs, forms[count:])
+            for spec, form in zip(kernel.outputs, forms[arity:])
         ]
         part_count = sum(map(len, upstream))
         lengths: list[int] = []
 
         def gradient_function(*stand_ins: Tensor) -> list[Tensor]:
-            given, values = unflatten(stand_ins, forms[count:]), list(stand_ins[part_count:])
-            skipped = [index for index in range(count) if forms[index] == NONE]
+            given, values = unflatten(stand_ins, forms[arity:]), list(stand_ins[part_count:])
+            skipped = [index for index in range(arity) if forms[index] == NONE]
             attrs = AttrBuilder.of_op(kernel.op.attrs)
             operation = ForwardOperation(
-                kernel.op.name, values[:count], values[count:], skipped, attrs
+                kernel.op.name, values[:arity], values[arity:], skipped, attrs
             )
             gradients = input_gradients(kernel, operation, given, registry)
             results = list(map(parts_of, gradients, forms))
@@ -65,21 +66,17 @@ class Rule:
 
         read = [index - part_count for index in traced.used if index >= part_count]
         self.reads = [
-            (index >= count, index - count * (index >= count), forward[index]) for index in read
+            (False, i, forward[i]) if i < arity else (True, i - arity, forward[i]) for i in read
         ]
         """Each forward value that is needed: whether it is an output, its index, and its spec."""
-        unread = part_count + len(read) - len(traced.used)
-        position = {
-            slot: index if index < part_count else unread + order
-            for order, (slot, index) in enumerate(zip(program.inputs, traced.used))
-        }
+        listed = dict(zip([*range(part_count), *(part_count + i for i in read)], count()))
+        position = {slot: listed[index] for slot, index in zip(program.inputs, traced.used)}
+        appended = count(len(listed))
         self.steps = []
         for instruction in program.instructions:
-            self.steps.append(
-                (instruction.kernel, picker([position[s] for s in instruction.operands]))
-            )
-            for slot in instruction.results:
-                position[slot] = unread + len(position)
+            pick = picker([position[slot] for slot in instruction.operands])
+            self.steps.append((instruction.kernel, pick))
+            position.update(zip(instruction.results, appended))
         outputs = (position[slot] for slot in program.outputs)
         self.gradients = [
             (index, picker([next(outputs) for _ in range(length)]), _adders(forward[index]))

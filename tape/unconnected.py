@@ -6,8 +6,9 @@ from typing import Any
 
 import jax
 
-from gradtape.tape.recording import STOP_GRADIENT, Recording, descendants
+from gradtape.tape.recording import Recording
 from gradtape.tape.registry import NOT_DIFFERENTIABLE, GradientRegistry
+from gradtape.tape.sections import STOP_GRADIENT, descendants
 from gradtape.tape.tensor import Operand
 from gradtape.tape.variable import Variable
 

@@ -19,8 +19,9 @@ from gradtape.tape.engine import Array, Kernel, Spec, cold
 from gradtape.tape.engine.flush import flush, read
 from gradtape.tape.engine.modes import execution
 from gradtape.tape.engine.trace import Step, Trace, thread
-from gradtape.tape.recording import Entry, Recording
+from gradtape.tape.recording import Recording
 from gradtape.tape.replay import Attachment, Body
+from gradtape.tape.sections import Entry
 from gradtape.tape.tensor import Operand
 
 

@@ -10,8 +10,8 @@ import numpy as np
 
 from gradtape.tape import Tensor, default_registry
 from gradtape.tape.backward import input_gradients
-from gradtape.tape.recording import STOP_GRADIENT, Entry, descendants
 from gradtape.tape.registry import entered_registry
+from gradtape.tape.sections import STOP_GRADIENT, Entry, descendants
 from gradtape.testing.probes import Probe, Projection
 from gradtape.testing.subject import Vector, as_vector, shaped_like, weights
 
