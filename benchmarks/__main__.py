@@ -19,7 +19,7 @@ def parse():
     add("--contenders", nargs="+", choices=CONTENDERS, default=CONTENDERS, help="by default, all")
     add("--rounds", type=int, default=1, help="take medians over rounds; 0 only reports")
     add("--seconds", type=float, default=0.75, help="to time each for; 0 only compares losses")
-    add("--results", type=Path, default=HERE / "results.json", help="the file to merge into")
+    add("--results", type=Path, default=results.STORED, help="the file to merge into")
     add("--chart", type=Path, default=HERE.parent / "docs" / "benchmark.svg")
     arguments = parser.parse_args()
     if unknown := set(arguments.workloads) - set(WORKLOADS):

@@ -1,12 +1,7 @@
-"""What each way of writing a step costs, what an op costs, and what the machine can do."""
+"""What each way of writing a step costs, and what an op costs."""
 
 import time
-import timeit
-from concurrent.futures import ThreadPoolExecutor
-from functools import partial
-from os import sched_getaffinity
 
-import jax
 import numpy as np
 
 import gradtape as gt
@@ -15,7 +10,6 @@ from benchmarks.process import fresh, watch_memory
 from benchmarks.tables import print_sections, table
 from benchmarks.workloads import WORKLOADS
 from benchmarks.workloads.steps import gradtape_step
-from benchmarks.workloads.workload import normal
 
 MLP = WORKLOADS["small-mlp"]
 
@@ -123,32 +117,5 @@ def scaling():
     return table("A chain of small ops and its gradient, run once", header, rows)
 
 
-def _best_seconds(f):
-    return min(timeit.repeat(f, number=1, repeat=8))
-
-
-def machine():
-    rng, n = np.random.default_rng(0), 2048
-    a = normal(rng, n, n)
-    on_device, matmul = jax.numpy.asarray(a), jax.jit(jax.numpy.matmul)
-    by_xla = _best_seconds(lambda: matmul(on_device, on_device).block_until_ready())
-    by_numpy = _best_seconds(partial(np.matmul, a, a))
-
-    # Far larger than any cache. NumPy releases the GIL, so each core streams its own part.
-    cores = len(sched_getaffinity(0))
-    large = np.ones(2**28, np.float32)
-    parts = np.array_split(large, cores)
-    with ThreadPoolExecutor(cores) as pool:
-        reading = _best_seconds(lambda: list(pool.map(np.max, parts)))
-        updating = _best_seconds(lambda: list(pool.map(lambda x: np.negative(x, out=x), parts)))
-    rows = [
-        ["float32 matmul in XLA, GFLOP/s", 2 * n**3 / by_xla / 1e9],
-        ["float32 matmul in NumPy, GFLOP/s", 2 * n**3 / by_numpy / 1e9],
-        ["reading memory, GB/s", large.nbytes / reading / 1e9],
-        ["updating memory in place, GB/s read and written", 2 * large.nbytes / updating / 1e9],
-    ]
-    return table(f"This machine's limits, on {cores} cores", ["limit", "best of 8"], rows)
-
-
 if __name__ == "__main__":
-    print_sections(__spec__.name, __doc__, {f.__name__: f for f in (interfaces, scaling, machine)})
+    print_sections(__spec__.name, __doc__, {f.__name__: f for f in (interfaces, scaling)})

@@ -11,6 +11,7 @@ COMPARISONS = {
     "Plain code, against the fastest eager peer": ("gradtape", EAGER_PEERS),
     "Under gt.function, against the fastest peer of any kind": ("gt_function", PEERS),
 }
+STORED = Path(__file__).parent / "results.json"
 LOSS_TOLERANCE = 2e-3
 
 
