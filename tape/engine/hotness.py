@@ -129,7 +129,7 @@ def _takes_bet(trace: Trace, plan: Plan) -> bool:
     if (
         sum(specs[position].nbytes for position in plan.replaced_inputs(trace)) < _BYTES_TO_BET
         and sum(kernel.needs_compiling for kernel in kernels) < _KERNELS_TO_BET
-    ):
+    ) or executable.size > MAX_SIZE:
         return False
     _last_bet = executable
     return True

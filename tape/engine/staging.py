@@ -44,7 +44,9 @@ def _memory(size: int) -> Array:
     # chosen it. Choosing the first that is free keeps few in use, and those in the cache.
     candidates = list(_recent)
     for memory, holders in zip(candidates, _holders(candidates)):
-        if memory.size == size and holders == _HOLDERS_WHEN_FREE:
+        # If another thread had pushed it out of the queue, a user could pass for the queue.
+        free = memory.size == size and holders == _HOLDERS_WHEN_FREE
+        if free and id(memory) in map(id, list(_recent)):
             return memory
     memory = np.empty(size, np.uint8)
     if size <= _LARGEST_REUSED:

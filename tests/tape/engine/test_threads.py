@@ -1,12 +1,14 @@
 """Each thread has its own pending ops, and tensors and variables pass freely between threads."""
 
 import sys
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 
 import gradtape as gt
+from gradtape.tape.engine import staging
 from tests.support import descend
 
 
@@ -130,3 +132,19 @@ def test_a_rollback_does_not_undo_another_threads_assignment(elsewhere):
     with pytest.raises(IndexError):
         gt.sync()
     assert w.item() == 50
+
+
+def test_a_batch_in_use_is_not_overwritten_when_another_thread_pushes_it_out(monkeypatch):
+    held = [gt.asarray(np.full(20_001, float(number))) for number in range(8)]
+    count = staging._holders
+
+    def switch_threads_first(candidates):
+        monkeypatch.undo()
+        other = threading.Thread(target=lambda: held.append(gt.asarray(np.full(20_001, 8.0))))
+        other.start()
+        other.join()
+        return count(candidates)
+
+    monkeypatch.setattr(staging, "_holders", switch_threads_first)
+    gt.asarray(np.full(20_001, -1.0))
+    assert [x.numpy()[0] for x in held] == list(range(9))
