@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 import jax
+import jax.numpy as jnp
 import numpy as np
+from jax.custom_batching import custom_vmap
 
 from gradtape.ops.define import ANY, define
 from gradtape.ops.reductions.lowering import reduced
@@ -24,12 +27,29 @@ def _matmul(xp: Any, a: Array, b: Array, transpose_a: bool, transpose_b: bool) -
         if transpose_a and a.ndim == 2:
             return _over_rows(a, b)
         if a.ndim == b.ndim == 1 and a.dtype in (np.float32, np.float64):
-            return reduced(xp, "sum", a * b, (0,), False)  # XLA's own writes the products out
+            return _dot(a, b)
     a, b = a.mT if transpose_a else a, b.mT if transpose_b else b
     if a.ndim > 2 and b.ndim == 2 and a.size:
         # A dense layer. Both libraries do far better with one large product than with many.
         return (a.reshape(-1, a.shape[-1]) @ b).reshape(*a.shape[:-1], b.shape[-1])
     return a @ b
+
+
+def _sum_of_products(a: Array, b: Array) -> Array:
+    """Return a dot product. XLA's own writes the products out."""
+    return reduced(jnp, "sum", a * b, (0,), False)
+
+
+def _dots(count: int, batched: Sequence[bool], a: Array, b: Array) -> tuple[Array, bool]:
+    """Return the dot products of a batch, and that they are batched, as `custom_vmap` asks."""
+    if all(batched):
+        return jax.vmap(_sum_of_products)(a, b), True
+    # As sums, the dot products of all pairs of rows would take rows * rows * length of memory.
+    return a @ b if batched[0] else b @ a, True
+
+
+_dot = custom_vmap(_sum_of_products)
+_dot.def_vmap(_dots)
 
 
 def _over_rows(a: Array, b: Array) -> Array:

@@ -42,6 +42,23 @@ def test_dot_products():
     assert_nests_close([gt.matmul(a, b) for a, b in pairs], [a @ b for a, b in pairs], rtol=0)
 
 
+def test_mapped_dot_products_never_hold_all_their_terms():
+    a, b = small_integers(np.float32, (40, 500), (50, 500))
+    pairs = gt.vmap(lambda u: gt.vmap(lambda v: u @ v + v @ u)(b))(a)
+    assert_nests_close(pairs, 2 * a @ b.T, rtol=0)
+    program = gt.stats().recent[-1]._plan.executable.optimised
+    inputs = [np.zeros(x.shape, x.dtype) for x in program.input_specs]
+    memory = backend.jit(program.apply).lower(inputs).compile().memory_analysis()
+    assert memory.temp_size_in_bytes < len(a) * b.nbytes // 10
+
+
+def test_dot_products_row_by_row_and_their_gradients():
+    a, b = small_integers(np.float64, *[(2, 3, 5)] * 2)
+    by_rows = gt.vmap(lambda x: gt.vmap(gt.matmul)(x, b[0]))
+    assert_nests_close(by_rows(a), np.vecdot(a, b[0]), rtol=0)
+    assert_nests_close(gt.grad(lambda a: gt.sum(by_rows(a)))(a), b[[0, 0]], rtol=0)
+
+
 @pytest.mark.parametrize(("rows", "eigen"), [(0, False), (511, False), (512, True)])
 def test_either_library_multiplies_alike_and_keeps_the_nan_of_a_maximum(rows, eigen):
     x, w, v = small_integers(np.float32, (rows, 100), (100, 10), (64, 100))
