@@ -7,6 +7,7 @@ from typing import Any
 from gradtape.ops.bounds import in_range
 from gradtape.ops.conversion import operand
 from gradtape.ops.define import INT64, REAL_INEXACT, define
+from gradtape.ops.reductions.basic import summed
 from gradtape.ops.reductions.lowering import reduced
 from gradtape.ops.shapes import normalize_axis
 from gradtape.tape import Tensor, TensorLike
@@ -34,7 +35,7 @@ def shifted(xp: Any, x: Array, axis: int) -> Array:
 
 
 def _total(xp: Any, x: Array, axis: int) -> Array:
-    return reduced(xp, "sum", x, (axis % x.ndim,), True)
+    return summed(xp, x, (axis % x.ndim,), True)
 
 
 def _softmax(xp: Any, x: Array, axis: int) -> Array:

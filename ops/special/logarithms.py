@@ -12,7 +12,7 @@ from gradtape.ops.define import QUOTIENT, REAL_QUOTIENT, define, elementwise, ha
 from gradtape.ops.elementwise.arithmetic import xdivy
 from gradtape.ops.elementwise.operands import promoted, result_dtype
 from gradtape.ops.elementwise.surface import abs, exp, isfinite, log, sign, where
-from gradtape.ops.reductions.basic import reduced_shape, sum
+from gradtape.ops.reductions.basic import reduced_shape, sum, summed
 from gradtape.ops.reductions.lowering import reduced
 from gradtape.ops.shapes import Axes, normalize_axes
 from gradtape.ops.special.define import special
@@ -32,8 +32,8 @@ def _logsumexp(xp: Any, x: Array, axis: int) -> Array:
     top = reduced(xp, "max", x, (axis,), True)
     # The largest term is 1. Leaving it to `log1p` keeps the digits of terms far smaller.
     is_top = x == top
-    others = reduced(xp, "sum", xp.where(is_top, 0, xp.exp(x - top)), (axis,), True)
-    ties = reduced(xp, "sum", is_top.astype(x.dtype), (axis,), True) - 1
+    others = summed(xp, xp.where(is_top, 0, xp.exp(x - top)), (axis,), True)
+    ties = summed(xp, is_top.astype(x.dtype), (axis,), True) - 1
     return top + xp.log1p(others + ties)
 
 

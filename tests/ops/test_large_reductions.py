@@ -81,6 +81,15 @@ def test_logsumexp_and_norm_over_other_axes_and_none():
     assert_array_equal(gt.special.logsumexp(X[:2, :0], 1), [-np.inf, -np.inf])
 
 
+@pytest.mark.usefixtures("tier")
+def test_logsumexp_and_softmax_keep_their_digits_down_many_rows():
+    x = np.full((100_000, 2), 0.1, np.float32)
+    x[0] = 0.2
+    wide = x.astype(np.float64)
+    assert_allclose(gt.special.logsumexp(x, 0), scipy.special.logsumexp(wide, 0), 1e-6)
+    assert_allclose(gt.nn.softmax(x, 0), scipy.special.softmax(wide, 0), 1e-5)
+
+
 def test_only_sums_of_products_that_nothing_else_reads_are_fused():
     def results(xp):
         x, y = xp.asarray(X), xp.asarray(Y)
