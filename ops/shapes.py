@@ -30,6 +30,11 @@ def broadcasts_to(small: Shape, large: Shape) -> bool:
     return len(small) <= len(large) and all(a in (1, b) for a, b in zip(small[::-1], large[::-1]))
 
 
+def reduced_shape(shape: Shape, axis: tuple[int, ...], keepdims: bool) -> Shape:
+    """Return the shape that a reduction over these axes leaves."""
+    return tuple(1 if i in axis else n for i, n in enumerate(shape) if keepdims or i not in axis)
+
+
 def is_one(value: Any) -> bool:
     """Tell a single number, of any type, from a sequence."""
     return type(value) is int or (not isinstance(value, Sequence) and not getattr(value, "ndim", 0))

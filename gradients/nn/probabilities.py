@@ -20,7 +20,7 @@ def _through_log_softmax(g: Tensor, probabilities: Tensor, axis: int) -> Tensor:
     return _balanced(_balanced(g, probabilities, axis), probabilities, axis)
 
 
-def through_softmax(g: Tensor, probabilities: Tensor, axis: int) -> Tensor:
+def _through_softmax(g: Tensor, probabilities: Tensor, axis: int) -> Tensor:
     return _through_log_softmax(g * probabilities, probabilities, axis)
 
 
@@ -34,7 +34,7 @@ def _sigmoid_logits(g: Tensor, logits: Tensor, labels: Tensor, out: Tensor) -> T
     return g * ((1 - labels) * ops.nn.sigmoid(logits) - labels * ops.nn.sigmoid(-logits))
 
 
-formulas("Softmax", lambda g, x, out, axis: through_softmax(g, out, axis))
+formulas("Softmax", lambda g, x, out, axis: _through_softmax(g, out, axis))
 formulas("LogSoftmax", lambda g, x, out, axis: _through_log_softmax(g, ops.exp(out), axis))
 formulas(
     "SoftmaxCrossEntropyWithLogits",
@@ -53,6 +53,6 @@ def _sparse_cross_entropy(operation: ForwardOperation) -> GradientFunction:
         if is_dead(of_backprop):
             return [first_order, None]
         # `backprop` is the softmax less a constant. Only higher orders reach it.
-        return [first_order + through_softmax(of_backprop, ops.nn.softmax(logits), -1), None]
+        return [first_order + _through_softmax(of_backprop, ops.nn.softmax(logits), -1), None]
 
     return gradient

@@ -7,7 +7,7 @@ import math
 from gradtape import ops
 from gradtape.gradients import masks
 from gradtape.gradients.define import formulas, not_differentiable
-from gradtape.ops.reductions.basic import reduced_shape
+from gradtape.ops.shapes import reduced_shape
 from gradtape.tape import Tensor
 
 Axis = tuple[int, ...]

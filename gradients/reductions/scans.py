@@ -16,8 +16,8 @@ from gradtape.gradients import masks
 from gradtape.gradients.define import formulas, holomorphic
 from gradtape.gradients.reductions.basic import Axis, kept
 from gradtape.ops.arrays.axes import along
-from gradtape.ops.reductions.basic import reduced_shape
 from gradtape.ops.reductions.scans import CUMSUM, PRODUCT_OF_OTHERS, recurrence
+from gradtape.ops.shapes import reduced_shape
 from gradtape.tape import Tensor
 from gradtape.tape.engine import Op
 from gradtape.tape.masks import dead, plain, rules

@@ -27,7 +27,7 @@ __all__ = [
     "softplus", "log_sigmoid", "elu", "selu", "silu", "gelu", "mish", "glu",
 ]  # fmt: skip
 
-_MANY = 1024
+_FEWEST_TO_MULTIPLY = 1024
 
 # The one pair for which SELU keeps a mean of 0 and a variance of 1.
 _SELU_ALPHA, _SELU_SCALE = 1.6732632423543772, 1.0507009873554805
@@ -70,8 +70,9 @@ def _gelu_grad(xp: Any, g: Array, x: Array) -> Array:
 
 
 def _relu_grad(xp: Any, g: Array, y: Array) -> Array:
-    if xp is np and g.size >= _MANY:
+    if xp is np and g.size >= _FEWEST_TO_MULTIPLY:
         # NumPy's `where` branches on each element, and is ten times slower on random signs.
+        # Multiplying the bits by 0 or 1 selects exactly, where a float's 0 * inf would be NaN.
         bits = np.dtype(f"i{g.dtype.itemsize}")
         return (g.view(bits) * ~(y <= 0)).view(g.dtype)
     return xp.where(y <= 0, 0, g)

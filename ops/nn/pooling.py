@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 
 from gradtape.ops.arrays.indexing import getitem
+from gradtape.ops.arrays.keys import on_axis
 from gradtape.ops.arrays.manipulation import squeeze
 from gradtape.ops.arrays.taking import at_lanes
 from gradtape.ops.conversion import astype, operand
@@ -133,7 +134,7 @@ def _gather(x: Operand, slide: Slide, axis: int) -> tuple[Tensor, Array]:
     indices = _reach(slide)
     nearest = indices.clip(0, slide.length - 1)
     inside = (indices == nearest).reshape(*indices.shape, *[1] * (x.ndim - axis - 1))
-    return getitem(x, (slice(None),) * axis + (nearest,)), inside
+    return getitem(x, on_axis(axis, nearest)), inside
 
 
 def _long_max(x: Operand, slide: Slide, axis: int) -> Tensor:

@@ -24,7 +24,7 @@ __all__ = [
 ]
 
 
-def shifted(xp: Any, x: Array, axis: int) -> Array:
+def _shifted(xp: Any, x: Array, axis: int) -> Array:
     """Subtract the largest logit, so that `exp` cannot overflow. A row of -inf stays as it is."""
     if not x.size:
         return x
@@ -39,13 +39,13 @@ def _total(xp: Any, x: Array, axis: int) -> Array:
 
 
 def _softmax(xp: Any, x: Array, axis: int) -> Array:
-    weights = xp.exp(shifted(xp, x, axis))
+    weights = xp.exp(_shifted(xp, x, axis))
     # The largest weight is 1, so only a fully masked row can have a smaller total.
     return weights / xp.maximum(_total(xp, weights, axis), 1)
 
 
 def _log_softmax(xp: Any, x: Array, axis: int) -> Array:
-    x = shifted(xp, x, axis)
+    x = _shifted(xp, x, axis)
     weights = xp.exp(x)
     total = xp.maximum(_total(xp, weights, axis), 1)
     # In a confident row the largest weight, 1, would swallow the others, so they are summed alone.
@@ -78,7 +78,7 @@ def _matching(logits: Spec, labels: Spec) -> Spec:
 
 
 def _sparse_cross_entropy(xp: Any, logits: Array, labels: Array) -> tuple[Array, Array]:
-    x = shifted(xp, logits, -1)
+    x = _shifted(xp, logits, -1)
     is_label = labels[..., None] == xp.arange(x.shape[-1])
     weights = xp.exp(x)
     own = xp.take_along_axis(x, labels[..., None], -1)

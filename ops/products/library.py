@@ -28,6 +28,7 @@ def choose_library(program: Program) -> dict[str, object]:
         if instruction.kernel.op.name == MATMUL.name:
             short, middle, long = _lengths(instruction.kernel)
             balance += short * middle * long * (1 if long >= _TALL and middle <= _NARROW else -1)
+    # With nothing left that YNNPACK may take, XLA turns to Eigen.
     return {backend.LIBRARY_FUSIONS: ""} if balance > 0 else {}
 
 

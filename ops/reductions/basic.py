@@ -14,18 +14,18 @@ from gradtape.ops.arrays.diagonals import diagonal
 from gradtape.ops.arrays.manipulation import reshape
 from gradtape.ops.conversion import astype, operand
 from gradtape.ops.define import (
-    BOOL,
     INT64,
     REAL,
     CastRule,
+    boolean,
     common,
     define,
     float64_if_exact,
 )
 from gradtape.ops.reductions.lowering import reduced
-from gradtape.ops.shapes import Axes, normalize_axes, normalize_axis
+from gradtape.ops.shapes import Axes, normalize_axes, normalize_axis, reduced_shape
 from gradtape.tape import Tensor, TensorLike
-from gradtape.tape.engine import Array, DType, Op, Shape, Spec, spec_of
+from gradtape.tape.engine import Array, DType, Op, Spec, spec_of
 from gradtape.tape.engine.spec import KINDS
 from gradtape.tape.record import record
 
@@ -34,10 +34,6 @@ __all__ = [
 ]  # fmt: skip
 
 _MOST_IN_A_ROW = 4096
-
-
-def reduced_shape(shape: Shape, axis: tuple[int, ...], keepdims: bool) -> Shape:
-    return tuple(1 if i in axis else n for i, n in enumerate(shape) if keepdims or i not in axis)
 
 
 def reduction(
@@ -107,8 +103,8 @@ MAX = reduction("Max", _method("max"), REAL, needs_elements=True)
 MIN = reduction("Min", _method("min"), REAL, needs_elements=True)
 ARG_MAX = reduction("ArgMax", _position("argmax"), REAL, INT64, needs_elements=True)
 ARG_MIN = reduction("ArgMin", _position("argmin"), REAL, INT64, needs_elements=True)
-ANY = reduction("Any", "any", common(then=lambda dtype: BOOL))
-ALL = reduction("All", "all", common(then=lambda dtype: BOOL))
+ANY = reduction("Any", "any", common(then=boolean))
+ALL = reduction("All", "all", common(then=boolean))
 
 
 def sum(

@@ -7,7 +7,7 @@ from gradtape.ops.arrays.manipulation import broadcast_to, concatenate
 from gradtape.ops.conversion import asarray, astype, operand
 from gradtape.ops.define import float64_if_exact
 from gradtape.ops.reductions import basic
-from gradtape.ops.shapes import Axes, integer, normalize_axes, normalize_axis
+from gradtape.ops.shapes import Axes, integer, normalize_axes, normalize_axis, reduced_shape
 from gradtape.tape import Tensor, TensorLike
 from gradtape.tape.tensor import Operand
 
@@ -48,7 +48,7 @@ def _extension(end: TensorLike | None, a: Tensor, axis: int) -> list[Operand]:
     if end is None:
         return []
     end = operand(end)
-    return [end if end.ndim else broadcast_to(end, basic.reduced_shape(a.shape, (axis,), True))]
+    return [end if end.ndim else broadcast_to(end, reduced_shape(a.shape, (axis,), True))]
 
 
 def gradient(

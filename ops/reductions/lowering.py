@@ -12,6 +12,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from gradtape.ops.shapes import reduced_shape
 from gradtape.tape.engine import Array, backend
 from gradtape.tape.engine.spec import KINDS
 
@@ -42,7 +43,7 @@ def reduced(
         return getattr(np, _COMBINERS[method]).reduce(x, axis, None, None, keepdims)
     if x.size < _FEWEST_ELEMENTS or not backend.on_cpu():
         return getattr(x, method)(axis, keepdims=keepdims)
-    shape = [1 if i in axis else n for i, n in enumerate(x.shape) if keepdims or i not in axis]
+    shape = reduced_shape(x.shape, axis, keepdims)
     wide, combine = _at_least_single(x), getattr(jnp, _COMBINERS[method])
     # A product is left in order: reordering its factors could make it overflow.
     long = x.ndim - 1 in axis and x.shape[-1] >= LONG_AXIS and x.size >= FEWEST_TO_FOLD

@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 
 from gradtape.ops.define import QUOTIENT, define, elementwise, real_dtype
-from gradtape.ops.reductions.basic import reduced_shape, summed
+from gradtape.ops.reductions.basic import summed
 from gradtape.ops.reductions.lowering import reduced
+from gradtape.ops.shapes import reduced_shape
 from gradtape.tape.engine import Array, Spec, spec_of
 
 Axis = tuple[int, ...]

@@ -14,9 +14,9 @@ from gradtape.ops.arrays.keys import on_axis
 from gradtape.ops.arrays.manipulation import concatenate, reshape
 from gradtape.ops.conversion import astype, operand
 from gradtape.ops.define import ANY, common, define
-from gradtape.ops.reductions.basic import accumulator, reduced_shape
+from gradtape.ops.reductions.basic import accumulator
 from gradtape.ops.reductions.lowering import in_order
-from gradtape.ops.shapes import normalize_axis
+from gradtape.ops.shapes import normalize_axis, reduced_shape
 from gradtape.tape import Tensor, TensorLike
 from gradtape.tape.engine import Array, Op, Spec, backend
 from gradtape.tape.record import record

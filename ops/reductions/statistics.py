@@ -18,7 +18,7 @@ from gradtape.ops.elementwise.logic import isnan
 from gradtape.ops.elementwise.selection import where
 from gradtape.ops.reductions import basic
 from gradtape.ops.reductions.norms import EUCLIDEAN_NORM
-from gradtape.ops.shapes import Axes, normalize_axes
+from gradtape.ops.shapes import Axes, normalize_axes, reduced_shape
 from gradtape.tape import Tensor, TensorLike, promotion
 from gradtape.tape.engine import DType
 from gradtape.tape.engine.spec import KINDS
@@ -159,8 +159,8 @@ def median(a: TensorLike, axis: Axes = None, *, keepdims: bool = False) -> Tenso
     axes = normalize_axes("median", axis, a.ndim)
     count = math.prod([a.shape[i] for i in axes])
     rows = moveaxis(a, axes, range(-len(axes), 0))
-    rows = sort(reshape(rows, (*basic.reduced_shape(a.shape, axes, False), count)))
+    rows = sort(reshape(rows, (*reduced_shape(a.shape, axes, False), count)))
     middle = basic.mean(rows[..., (count - 1) // 2 : count // 2 + 1], -1)
     if count and a._spec.inexact:
         middle = where(isnan(last := rows[..., -1]), last, middle)  # NaNs are sorted last
-    return reshape(middle, basic.reduced_shape(a.shape, axes, keepdims))
+    return reshape(middle, reduced_shape(a.shape, axes, keepdims))

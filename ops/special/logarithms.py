@@ -12,9 +12,9 @@ from gradtape.ops.define import QUOTIENT, REAL_QUOTIENT, define, elementwise, ha
 from gradtape.ops.elementwise.arithmetic import xdivy
 from gradtape.ops.elementwise.operands import promoted, result_dtype
 from gradtape.ops.elementwise.surface import abs, exp, isfinite, log, sign, where
-from gradtape.ops.reductions.basic import reduced_shape, sum, summed
+from gradtape.ops.reductions.basic import sum, summed
 from gradtape.ops.reductions.lowering import reduced
-from gradtape.ops.shapes import Axes, normalize_axes
+from gradtape.ops.shapes import Axes, normalize_axes, reduced_shape
 from gradtape.ops.special.define import special
 from gradtape.tape import Tensor, TensorLike
 from gradtape.tape.engine import Array, Spec, spec_of
