@@ -12,7 +12,7 @@ from gradtape import ops
 from gradtape.ops.conversion import operand
 from gradtape.tape.jacobian import jacobians
 from gradtape.transforms.nests import directions
-from gradtape.transforms.reverse import Taped, grad, partial_in
+from gradtape.transforms.reverse import Taped, grad, partial_in, refuse_modules
 
 
 def vjp(f: Callable[..., Any], *primals: Any, has_aux: bool = False) -> tuple[Any, ...]:
@@ -76,6 +76,7 @@ def hvp(f: Callable[..., Any], primals: Sequence[Any], tangents: Sequence[Any]) 
 def _paired(name: str, primals: Any, tangents: Any) -> tuple[tuple[Any, ...], list[Any]]:
     if not (isinstance(primals, tuple | list) and isinstance(tangents, tuple | list)):
         raise TypeError(f"{name}: the primals and the tangents must be tuples; write (x,) for x")
+    refuse_modules(name, jax.tree.leaves(primals))
     primals = jax.tree.map(operand, tuple(primals))
     return primals, directions(f"{name}: tangents", tuple(tangents), primals, "the primals")
 

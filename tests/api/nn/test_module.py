@@ -105,3 +105,9 @@ def test_a_function_sees_what_forward_reads():
 def test_mistakes(act, kind, message):
     with pytest.raises(kind, match=message):
         act()
+
+
+def test_forward_mode_by_a_module_says_what_to_write():
+    model = Model()
+    with pytest.raises(TypeError, match=r"jvp: got a Model.*with_weights"):
+        gt.jvp(lambda m: m(1.0), (model,), (model,))
