@@ -13,6 +13,7 @@ from gradtape.ops.define import ANY, define, elementwise, real_dtype
 from gradtape.tape import Tensor, TensorLike, Variable
 from gradtape.tape.engine import Array, DType, backend, spec_of
 from gradtape.tape.engine.spec import KINDS
+from gradtape.tape.engine.trace import thread
 from gradtape.tape.record import counted, from_host, record, record_many
 from gradtape.tape.sections import STOP_GRADIENT
 from gradtape.tape.table import ops
@@ -85,7 +86,8 @@ def asarray(
     if copy is False and not (isinstance(obj, Tensor) and (dtype is None or dtype == obj.dtype)):
         raise ValueError("asarray: this conversion has to copy; leave out copy=False")
     if isinstance(obj, Tensor):
-        tensor = identity(obj) if copy or obj._spec.weak else obj
+        # An op with nothing to do ends here. A paused tape must not go on tracking its result.
+        tensor = identity(obj) if copy or obj._spec.weak or thread.trace.pauses else obj
     elif type(obj) is np.ndarray and dtype is None and obj.dtype in KINDS:
         return from_host(obj)
     elif isinstance(obj, Variable):

@@ -44,12 +44,14 @@ def paused(recordings: Sequence[Recording] | None) -> Iterator[None]:
         )
     if running:
         refuse_interleaving(trace, current_task())
-    start = len(trace.log)
+    start, outer = len(trace.log), trace.pauses
     try:
+        trace.pauses += 1
         for recording in running:
             recording.pause()
         yield
     finally:
+        trace.pauses = outer
         if trace.tracing and recordings is None:  # for the tapes that will see it replayed
             trace.paused.update(range(start, len(trace.log)))
         for recording in running:

@@ -165,7 +165,7 @@ def broadcast_to(array: TensorLike, shape: ShapeLike) -> Tensor:
     """Repeat a tensor along new leading axes and along axes of length 1."""
     shape = integers("BroadcastTo", "shape", shape)
     if isinstance(array, Tensor) and array.shape == shape:
-        return array
+        return asarray(array)
     return record(BROADCAST_TO(shape=shape), array)
 
 

@@ -107,7 +107,7 @@ class Trace:
     __slots__ = (
         "log", "leaves", "cells", "assignments", "borrowed", "cap", "host_bytes", "step_ended",
         "new_steps", "epoch", "mode", "readers", "depth", "scope", "tracing", "around",
-        "overlay", "paused", "attached", "observer", "notes",
+        "overlay", "pauses", "paused", "attached", "observer", "notes",
     )  # fmt: skip
 
     log: list[Any]
@@ -139,6 +139,8 @@ class Trace:
         """What it noted about each op of a sub-program, by its first result's slot."""
         # The engine only carries the next few, for `gradtape.tape`.
         self.overlay: Any = None
+        self.pauses = 0
+        """How many `no_grad` and `stop_recording` blocks are open."""
         self.paused: set[int] = set()
         """The slots of a sub-program that were filled under `no_grad`."""
         self.attached: dict[int, Any] = {}

@@ -41,3 +41,7 @@ def test_a_slightly_wrong_gradient_is_noticed(monkeypatch):
     monkeypatch.setattr("tests.programs.vocabulary.sine", wrong)
     with pytest.raises(AssertionError, match="d loss"):
         check_op_by_op(Script((Line("custom gradient"),)))
+
+
+def test_a_reshape_to_the_same_shape_under_no_grad():
+    check_op_by_op(Script((Line("add"), Line("reshape", k=3, use="no_grad"))))

@@ -283,3 +283,24 @@ def test_a_module_as_the_source_is_told_to_give_its_variables():
     with pytest.raises(TypeError, match=r"sources.*Linear.*trainable_variables\(\)"):
         tape.gradient(loss, model)
     assert [g.item() for g in tape.gradient(loss, model.trainable_variables())] == [1, 1]
+
+
+@pytest.mark.parametrize("traced", [False, True])
+@pytest.mark.parametrize(
+    "nothing",
+    [
+        lambda x: x.reshape(x.shape),
+        lambda x: x.astype(x.dtype),
+        lambda x: gt.broadcast_to(x, x.shape),
+        lambda x: x[...],
+        lambda x: x.real,
+        lambda x: gt.nn.dropout(x, 0.0),
+    ],
+)
+def test_an_op_with_nothing_to_do_gives_a_constant_under_no_grad(nothing, traced):
+    def f(x):
+        with gt.no_grad():
+            constant = nothing(x)
+        return gt.sum(constant * x)
+
+    assert gt.grad(gt.function(f) if traced else f)(np.array([2.0, 3.0])).tolist() == [2, 3]
