@@ -13,6 +13,7 @@ from typing import Any
 
 import jax
 import numpy as np
+from jax.extend.core import find_top_trace
 
 from gradtape.tape.engine.spec import Array
 
@@ -81,15 +82,24 @@ def require_xla() -> None:
         )
 
 
-@contextmanager
-def own_scope() -> Iterator[None]:
-    """Open the scope, local to this thread, in which we call JAX.
+def own_scope() -> Any:
+    """Return the scope, local to this thread, in which we call JAX.
 
     There it leaves 64-bit values alone. It also computes at once while a user's `jax.jit` is
-    tracing, when it would otherwise give us tracers to store in variables.
+    tracing, when it would otherwise give us tracers to store in variables. Always asking for
+    that would cost the smallest steps a tenth of their time.
     """
+    return jax.enable_x64(True) if find_top_trace(()) is _NOT_TRACING else _outside_the_trace()
+
+
+@contextmanager
+def _outside_the_trace() -> Iterator[None]:
     with jax.enable_x64(True), jax.core.eval_context():
         yield
+
+
+with jax.core.eval_context():
+    _NOT_TRACING = find_top_trace(())
 
 
 def is_full_width() -> bool:
