@@ -101,7 +101,7 @@ def asarray(
         )
     elif isinstance(obj, jax.Array) and backend.is_here(obj):  # others come by way of the host
         with backend.own_scope():
-            tensor = counted(wrap(backend.device_copy(obj)), obj.nbytes)
+            tensor = counted(wrap(backend.device_copy(obj)))
     elif isinstance(obj, np.ma.MaskedArray):
         raise TypeError("asarray: a masked array's mask would be ignored; call .filled() first")
     elif hasattr(obj, "__pandas_priority__"):

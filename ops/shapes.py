@@ -25,11 +25,6 @@ def broadcast_shapes(*shapes: Shape) -> Shape:
         ) from None
 
 
-def broadcasts_to(small: Shape, large: Shape) -> bool:
-    """Say whether one shape broadcasts to another, without changing it."""
-    return len(small) <= len(large) and all(a in (1, b) for a, b in zip(small[::-1], large[::-1]))
-
-
 def reduced_shape(shape: Shape, axis: tuple[int, ...], keepdims: bool) -> Shape:
     """Return the shape that a reduction over these axes leaves."""
     return tuple(1 if i in axis else n for i, n in enumerate(shape) if keepdims or i not in axis)

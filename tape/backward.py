@@ -13,7 +13,7 @@ from typing import Any, TypeAlias
 from gradtape.tape import masks
 from gradtape.tape.define_op import UserKernel
 from gradtape.tape.engine.op import Kernel
-from gradtape.tape.engine.spec import Shape, Spec
+from gradtape.tape.engine.spec import Spec, broadcasts_to
 from gradtape.tape.operation import ForwardOperation
 from gradtape.tape.recording import Recording
 from gradtape.tape.registry import GradientRegistry
@@ -119,13 +119,9 @@ def _checked(operation: ForwardOperation, gradients: Any) -> list[Tensor | None]
         if gradient is None or index in operation.skip_input_indices or gradient.shape == x.shape:
             continue
         of_an_output = any(gradient.shape == y.shape for y in operation.outputs)
-        if not (of_an_output and _broadcasts(x.shape, gradient.shape)):
+        if not (of_an_output and broadcasts_to(x.shape, gradient.shape)):
             raise ValueError(
                 f"the gradient function of {name!r} returned shape {gradient.shape} for input "
                 f"{index}, which has shape {x.shape}; return a gradient of the input's shape"
             )
     return checked
-
-
-def _broadcasts(small: Shape, large: Shape) -> bool:
-    return len(small) <= len(large) and all(a in (1, b) for a, b in zip(small[::-1], large[::-1]))

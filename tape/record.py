@@ -166,14 +166,14 @@ _record_one: Callable[[Op | Kernel, Sequence[Any]], Tensor] = record_all
 
 def from_host(array: Array) -> Tensor:
     """Make a tensor from a copy of a NumPy array, so that later writes to it change nothing."""
-    return counted(wrap(staging.host_copy(array)), array.nbytes)
+    return counted(wrap(staging.host_copy(array)))
 
 
-def counted(copy: Tensor, size: int) -> Tensor:
+def counted(copy: Tensor) -> Tensor:
     """Note a copy that the log may keep alive, or a loop that never reads would pile them up."""
     trace = thread.trace
     if len(trace.log) > 1 and not trace.tracing:
-        trace.host_bytes += size
+        trace.host_bytes += copy._spec.nbytes
         if trace.host_bytes > HOST_BYTES_CAP:
             trace.cap = 0
     return copy

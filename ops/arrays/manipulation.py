@@ -17,7 +17,6 @@ from gradtape.ops.define import ANY, define
 from gradtape.ops.shapes import (
     Axes,
     ShapeLike,
-    broadcasts_to,
     integer,
     integers,
     is_one,
@@ -26,7 +25,7 @@ from gradtape.ops.shapes import (
 )
 from gradtape.tape import Tensor, TensorLike
 from gradtape.tape.engine import Array, Shape, Spec, spec_of
-from gradtape.tape.engine.spec import SCALAR_SPECS
+from gradtape.tape.engine.spec import SCALAR_SPECS, broadcasts_to
 from gradtape.tape.record import record, record_all, record_many
 
 __all__ = [

@@ -16,9 +16,10 @@ from gradtape.ops.arrays.ranges import linspace
 from gradtape.ops.arrays.rearranging import flip
 from gradtape.ops.conversion import asarray
 from gradtape.ops.define import define
-from gradtape.ops.shapes import broadcasts_to, normalize_axis
+from gradtape.ops.shapes import normalize_axis
 from gradtape.tape import Tensor, TensorLike
 from gradtape.tape.engine import Array, Shape, Spec, spec_of
+from gradtape.tape.engine.spec import broadcasts_to
 from gradtape.tape.record import record
 from gradtape.tape.table import ops
 

@@ -20,9 +20,9 @@ from gradtape.ops.arrays.slicing import SLICE
 from gradtape.ops.conversion import asarray, astype, operand
 from gradtape.ops.define import BOOL, INT64, define, index_dtypes
 from gradtape.ops.elementwise.selection import where
-from gradtape.ops.shapes import broadcasts_to
 from gradtape.tape import Tensor, TensorLike
 from gradtape.tape.engine import Array, DType, Shape, Spec, spec_of
+from gradtape.tape.engine.spec import broadcasts_to
 from gradtape.tape.promotion import RANK
 from gradtape.tape.record import record
 from gradtape.tape.tensor import Operand

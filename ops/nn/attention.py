@@ -12,9 +12,9 @@ from gradtape.ops.nn.precision import rounded, widened
 from gradtape.ops.nn.probabilities import softmax
 from gradtape.ops.products.matmul import matmul
 from gradtape.ops.reductions import basic as reductions
-from gradtape.ops.shapes import broadcasts_to
 from gradtape.tape import Tensor, TensorLike
 from gradtape.tape.engine import Shape
+from gradtape.tape.engine.spec import broadcasts_to
 from gradtape.tape.tensor import Operand
 
 __all__ = ["attention"]

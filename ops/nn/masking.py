@@ -10,9 +10,10 @@ from gradtape.ops.bounds import require_within
 from gradtape.ops.conversion import asarray, operand
 from gradtape.ops.define import BOOL, define
 from gradtape.ops.random.discrete import bernoulli
-from gradtape.ops.shapes import ShapeLike, broadcast_shapes, broadcasts_to, integers
+from gradtape.ops.shapes import ShapeLike, broadcast_shapes, integers
 from gradtape.tape import Tensor, TensorLike
 from gradtape.tape.engine import Array, spec_of
+from gradtape.tape.engine.spec import broadcasts_to
 from gradtape.tape.record import record
 
 __all__ = ["dropout"]

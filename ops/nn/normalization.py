@@ -11,9 +11,10 @@ from gradtape.ops.define import REAL_INEXACT, define
 from gradtape.ops.elementwise.powers import sqrt
 from gradtape.ops.nn.precision import rounded, widened
 from gradtape.ops.reductions.basic import summed
-from gradtape.ops.shapes import Axes, broadcasts_to, normalize_axes, reduced_shape
+from gradtape.ops.shapes import Axes, normalize_axes, reduced_shape
 from gradtape.tape import Tensor, TensorLike, Variable
 from gradtape.tape.engine import Array, Spec, spec_of
+from gradtape.tape.engine.spec import broadcasts_to
 from gradtape.tape.record import record_many
 from gradtape.tape.tensor import Operand
 

@@ -33,7 +33,7 @@ def batch_sums(program: Program) -> Program:
     counts = Counter(instruction.kernel for instruction in program.instructions)
     if not any(count >= _FEWEST_TERMS and _sums_rows(kernel) for kernel, count in counts.items()):
         return program
-    uses = Counter([*program.outputs, *(s for i in program.instructions for s in i.operands)])
+    uses = program.uses()
     makers = {i.results.start: i for i in program.instructions}
     # An addition that only feeds another is part of that one's sum.
     additions = {slot: i for slot, i in makers.items() if _adds_alike(i.kernel)}

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from gradtape.ops.conversion import operand
-from gradtape.ops.shapes import ShapeLike, broadcasts_to, lengths
+from gradtape.ops.shapes import ShapeLike, lengths
 from gradtape.tape import TensorLike
 from gradtape.tape.engine import Shape
+from gradtape.tape.engine.spec import broadcasts_to
 
 
 def draw_shape(name: str, shape: ShapeLike, **parameters: Shape) -> Shape:

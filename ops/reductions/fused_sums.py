@@ -6,9 +6,6 @@ product goes to memory and back, which can double the time of a step.
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Sequence
-
 from gradtape.ops.reductions.basic import SUM
 from gradtape.ops.reductions.lowering import FEWEST_TO_FOLD, LONG_AXIS, reduced
 from gradtape.tape.engine import Builder, Instruction, Op, Program, backend, passes
@@ -24,7 +21,7 @@ _FOLDED_SUM = Op(
 
 def fuse_sums(program: Program) -> Program:
     """Fold each long sum of a product that nothing else reads."""
-    sums = _sums_of_products(program.instructions, program.outputs) if backend.on_cpu() else ()
+    sums = _sums_of_products(program) if backend.on_cpu() else ()
     if not sums:
         return program
     builder = Builder(program.input_specs)
@@ -38,9 +35,9 @@ def fuse_sums(program: Program) -> Program:
     return builder.finish(slots[slot] for slot in program.outputs)
 
 
-def _sums_of_products(instructions: Sequence[Instruction], kept: Sequence[int]) -> set[Instruction]:
+def _sums_of_products(program: Program) -> set[Instruction]:
     # What is read elsewhere is written out anyway, and folding would compute it twice.
-    uses = Counter([*kept, *(slot for i in instructions for slot in i.operands)])
+    instructions, uses = program.instructions, program.uses()
     products = {i.results[0] for i in instructions if i.kernel.op.name in _CHEAP}
     return {
         i

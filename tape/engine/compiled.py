@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from functools import cached_property
-from typing import Any
 
 from gradtape.tape.engine import backend
 from gradtape.tape.engine.cache import Cache
@@ -31,8 +30,7 @@ class Executable:
         self.cold_runs = self.runs = 0
         self.work_before = 0.0
         """How much had run cold, of all programs, when this one first did."""
-        self.function: Any = None
-        """The program as a `jax.jit`."""
+        self.function: Callable[..., list[Array]] | None = None
         self.failure: str | None = None
         self.proven: set[tuple[type, ...]] = set()
         """The types of the arguments with which `function` has succeeded."""

@@ -41,6 +41,7 @@ def launch(
     afterwards: Iterable[None],
 ) -> None:
     """Run a program on the leaves' arrays, give the outputs theirs, and exhaust `afterwards`."""
+    assert executable.function is not None
     _, check_before, check_after = executable.checked
     with backend.own_scope():
         # A buffer is donated only if nothing but its owner can reach it, and only to a program

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from operator import itemgetter
@@ -46,6 +47,10 @@ class Program:
     def weight(self) -> int:
         """What it counts for in a cache. An instruction takes a quarter of a trace's step."""
         return 1 + len(self.instructions) // 4
+
+    def uses(self) -> Counter[int]:
+        """Count how often each slot is read. Being an output counts as once."""
+        return Counter([*self.outputs, *(s for i in self.instructions for s in i.operands)])
 
     def key(self) -> Hashable:
         """Return what is equal for two programs only if they compute the same thing."""

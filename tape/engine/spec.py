@@ -59,6 +59,11 @@ def spec_of(shape: Shape, dtype: DType, weak: bool = False) -> Spec:
     return Spec(shape, dtype, weak, kind, math.prod(shape), kind in "fc")
 
 
+def broadcasts_to(small: Shape, large: Shape) -> bool:
+    """Say whether one shape broadcasts to another, without changing it."""
+    return len(small) <= len(large) and all(a in (1, b) for a, b in zip(small[::-1], large[::-1]))
+
+
 SCALAR_SPECS: dict[type, Spec] = {
     **{dtype.type: spec_of((), dtype, kind in "fc") for dtype, kind in KINDS.items()},
     **{kind: spec_of((), np.dtype(kind), True) for kind in (bool, int, float, complex)},
